@@ -1,0 +1,63 @@
+"""The one place that touches cffi: arrays become pointers here, and fault codes exceptions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import ffi, lib
+from .errors import FormatError
+
+__all__ = ["NULL", "byte_pointer", "checked", "fault", "format_error", "lib", "new", "pointer"]
+
+NULL = ffi.NULL
+new = ffi.new
+_from_buffer = ffi.from_buffer
+_UINT8 = np.dtype(np.uint8)
+_BYTES = ffi.typeof("uint8_t[]")
+_ARRAY_TYPES: dict[np.dtype[Any], Any] = {
+    np.dtype(np.bool_): _BYTES,
+    _UINT8: _BYTES,
+    np.dtype(np.int32): ffi.typeof("int32_t[]"),
+    np.dtype(np.int64): ffi.typeof("int64_t[]"),
+    np.dtype(np.float32): ffi.typeof("float[]"),
+    np.dtype(np.float64): ffi.typeof("double[]"),
+}
+
+
+def pointer(array: NDArray[Any]) -> Any:
+    """A pointer into a C-ordered array, typed by its dtype so that cffi refuses a wrong one."""
+    if not array.flags.aligned:
+        raise ValueError("expected an aligned array")
+    return _from_buffer(_ARRAY_TYPES[array.dtype], array)
+
+
+def byte_pointer(buffer: Any) -> Any:
+    """A pointer to the bytes of any contiguous buffer. It keeps the buffer alive and in place."""
+    if type(buffer) is memoryview:
+        # Python before 3.13 crashes if it collects a cycle that holds both a memoryview and a
+        # pointer into it, as a traceback can. An array in between keeps the view out of it.
+        buffer = np.frombuffer(buffer, _UINT8)
+    return _from_buffer(_BYTES, buffer)
+
+
+def fault(result: int) -> tuple[int, int]:
+    """The code and the position in a negative result."""
+    position, code = divmod(-result, lib.BBC_FAULT_LIMIT)
+    return code, position
+
+
+def checked(result: int) -> int:
+    """The result of a call that no input can make fail."""
+    if result < 0:
+        raise RuntimeError("internal error {} at {} in the C core".format(*fault(result)))
+    return result
+
+
+def format_error(result: int, problems: Mapping[int, str]) -> FormatError:
+    """The exception for a negative result, given the wording of each fault that data can cause."""
+    code, position = fault(result)
+    if code not in problems:
+        checked(result)
+    return FormatError(problems[code], byte=position)

@@ -1,0 +1,268 @@
+"""Reading for every format: paths, files, sockets and bytes, compressed or not."""
+
+import io
+import mmap
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
+
+from .errors import FormatError
+
+if TYPE_CHECKING:
+    from socket import socket
+
+Path: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = "Path | bytes | bytearray | memoryview | IO[bytes] | io.IOBase | socket"
+
+MAX_ITEM_SIZE = 2**30  # of one frame or record
+_STEP = 256 * 1024  # keeps what a decompressor returns in the cache until it is copied
+_WINDOW_SIZE = 2**20
+_MAGIC_SIZE = 6
+_FAILED_DOWNLOADS = {
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page (HTML)",
+    rb"version https://git-lfs": "a Git LFS pointer",
+    rb"(?i)[45]\d\d:? [a-z]|(entry )?not found": "a web server's error message",
+}
+
+
+class Stream:
+    """The plain content of a source."""
+
+    def __init__(self, file: Any, name: str | None) -> None:
+        self.name = name
+        self.compression: str | None = None
+        self.file = file
+        # These would decompress everything to answer a seek.
+        slow = type(file).__module__ in ("gzip", "bz2", "lzma", "isal.igzip")
+        self._origin = file.tell() if not slow and getattr(file, "seekable", bool)() else None
+        self._read_file = _reader(file, live=self._origin is None)
+        self._read = self._read_file
+        self._peeked = b""
+
+    @property
+    def seekable(self) -> bool:
+        return self._origin is not None and self.compression is None
+
+    def stored_size(self) -> int | None:
+        """The size as stored, which for a plain source is that of the content. None for a pipe."""
+        if self._origin is None:
+            return None
+        position = self.file.tell()
+        self.file.seek(0, os.SEEK_END)
+        end: int = self.file.tell()
+        self.file.seek(position)
+        return int(end - self._origin)
+
+    def size(self) -> int | None:
+        """The size of the content, where that is known without reading it."""
+        return self.stored_size() if self.seekable else None
+
+    def seek(self, position: int) -> None:
+        self._peeked = b""
+        self.file.seek(position + (self._origin or 0))
+
+    def peek(self, size: int) -> bytes:
+        """The next bytes, which stay unread. Fewer come back only at the end."""
+        while len(self._peeked) < size:
+            more = bytearray(size - len(self._peeked))
+            count = self._read(memoryview(more))
+            if not count:
+                break
+            self._peeked += more[:count]
+        return self._peeked[:size]
+
+    def read_some(self, into: memoryview) -> int:
+        """Reads what has arrived, waiting for one byte at most. Returns 0 at the end."""
+        if not self._peeked:
+            return self._read(into)
+        count = min(len(into), len(self._peeked))
+        into[:count], self._peeked = self._peeked[:count], self._peeked[count:]
+        return count
+
+    def read_full(self, into: memoryview) -> int:
+        """Fills `into`, unless the content ends first."""
+        filled = 0
+        while filled < len(into) and (count := self.read_some(into[filled:])):
+            filled += count
+        return filled
+
+    def detect_compression(self) -> None:
+        self.compression = _compression_of(self.peek(_MAGIC_SIZE))
+        if self.compression:
+            self._read = _Decompressor(self.compression, self._read_file, self._peeked).readinto
+            self._peeked = b""
+
+    def refuse_failed_download(self) -> None:
+        """Call this where the content is not of the expected format, to name a likelier cause."""
+        for pattern, cause in _FAILED_DOWNLOADS.items():
+            if re.match(pattern, self.peek(64)):
+                raise FormatError(f"found {cause} in place of the data: its download failed")
+
+
+@contextmanager
+def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterator[Stream]:
+    """Opens a source, and adds its name to any `FormatError`. An open file stays open.
+
+    Plain data can start like compressed data, so each format says first how to tell its own.
+    """
+    with ExitStack() as stack:
+        file: Any = source
+        if isinstance(source, (str, os.PathLike)):
+            file = stack.enter_context(open(source, "rb", buffering=0))
+        elif isinstance(source, (bytes, bytearray, memoryview)):
+            file = io.BytesIO(source)
+        elif hasattr(source, "makefile"):
+            file = stack.enter_context(source.makefile("rb", buffering=0))
+        elif isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
+            kind = type(source).__name__
+            raise TypeError(f"expected a path, bytes or a file opened in binary mode, found {kind}")
+        name = getattr(file, "name", None) or getattr(file, "path", None)
+        stream = Stream(file, os.fspath(name) if isinstance(name, (str, os.PathLike)) else None)
+        try:
+            if not looks_plain(stream):
+                stream.detect_compression()
+                if not looks_plain(stream):
+                    stream.refuse_failed_download()
+            yield stream
+        except FormatError as error:
+            raise error.within(stream.name) from None
+
+
+def _reader(file: Any, live: bool) -> Callable[[memoryview], int]:
+    """A `readinto` that does not wait on a live source for more than has arrived."""
+    can_read1 = getattr(type(file), "read1", io.BufferedIOBase.read1) is not io.BufferedIOBase.read1
+    direct = hasattr(file, "readinto") and not (live and can_read1)
+
+    def read(into: memoryview) -> int:
+        try:
+            result = (
+                file.readinto(into)
+                if direct
+                else (file.read1 if can_read1 else file.read)(len(into))
+            )
+        except Exception as error:
+            # The caller may have opened the file through a decompressor of their own.
+            if isinstance(error, EOFError) or type(error).__module__ in ("gzip", "zlib", "_lzma"):
+                raise FormatError(f"the compressed data is damaged: {error}") from None
+            raise
+        if result is None:
+            raise BlockingIOError("expected a blocking source, found one with no data ready")
+        if direct:
+            return int(result)
+        into[: len(result)] = result
+        return len(result)
+
+    return read
+
+
+def _compression_of(head: bytes) -> str | None:
+    if head.startswith(b"\x1f\x8b\x08"):
+        return "gzip"
+    if head.startswith(b"\xfd7zXZ\0"):
+        return "xz"
+    # Deflate with a window of at most 32 KiB, no preset dictionary, and a valid check value.
+    deflate = len(head) > 1 and head[0] & 0x8F == 8 and not head[1] & 0x20
+    return "zlib" if deflate and int.from_bytes(head[:2], "big") % 31 == 0 else None
+
+
+class _Decompressor:
+    """Unlike the libraries' file objects, this hands over all the data before a cut or a pause."""
+
+    def __init__(self, compression: str, read: Callable[[memoryview], int], head: bytes) -> None:
+        self._compression, self._read, self._input = compression, read, head
+        self._scratch = memoryview(bytearray(_STEP))
+        self._error: Any
+        self._start: Callable[[], Any]
+        if compression == "xz":
+            import lzma
+
+            self._start = lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=MAX_ITEM_SIZE)
+            self._error = lzma.LZMAError
+        else:
+            from isal import igzip_lib
+
+            wrapper = igzip_lib.DECOMP_GZIP if compression == "gzip" else igzip_lib.DECOMP_ZLIB
+            self._start = lambda: igzip_lib.IgzipDecompressor(flag=wrapper)
+            self._error = igzip_lib.IsalError
+        self._member = self._start()
+
+    def readinto(self, into: memoryview) -> int:
+        while not self._member.eof or self._start_next_member():
+            if self._member.needs_input and not (self._input or self._refill()):
+                raise FormatError(f"the {self._compression} data is cut short")
+            try:
+                plain = self._member.decompress(self._input, min(len(into), _STEP))
+            except self._error as error:
+                raise FormatError(f"the {self._compression} data is damaged: {error}") from None
+            self._input = self._member.unused_data if self._member.eof else b""
+            if plain:
+                into[: len(plain)] = plain
+                return len(plain)
+        return 0
+
+    def _refill(self) -> bool:
+        self._input = self._scratch[: self._read(self._scratch)].tobytes()
+        return bool(self._input)
+
+    def _start_next_member(self) -> bool:
+        while not (rest := self._input.lstrip(b"\0")):  # gzip and xz allow padding
+            if not self._refill():
+                return False
+        self._input, self._member = rest, self._start()
+        return True
+
+
+class Window:
+    """The bytes of a stream that have arrived and are not yet parsed: `buffer[:size]`."""
+
+    def __init__(self, stream: Stream, position: int = 0) -> None:
+        self.stream = stream
+        self.position = position  # of the first byte, in the stream
+        self.size = 0
+        self.buffer = _allocate(_WINDOW_SIZE)
+
+    def view(self) -> memoryview:
+        return memoryview(self.buffer)[: self.size]
+
+    def fill(self, needed: int, wanted: int | None = None) -> bool:
+        """Reads until `needed` bytes are here, or returns False if the stream has fewer.
+
+        It reads ahead, though not past `wanted`. `needed` may be a lie, so the buffer grows only as
+        bytes arrive.
+        """
+        if needed > len(self.buffer):
+            total = self.stream.size()
+            if total is not None and needed > total - self.position:
+                return False
+            if needed > MAX_ITEM_SIZE:
+                raise FormatError(
+                    f"expected at most {MAX_ITEM_SIZE} bytes in one piece, found {needed}"
+                )
+        while self.size < needed:
+            if self.size == len(self.buffer):
+                larger = _allocate(min(4 * self.size, MAX_ITEM_SIZE))
+                larger[: self.size] = self.buffer
+                self.buffer = larger
+            end = max(needed, min(self.size + _WINDOW_SIZE, wanted or MAX_ITEM_SIZE))
+            count = self.stream.read_some(memoryview(self.buffer)[self.size : end])
+            if not count:
+                return False
+            self.size += count
+        return True
+
+    def remaining(self) -> int:
+        """How many bytes the stream had left when `fill` returned False."""
+        total = self.stream.size()
+        return self.size if total is None else total - self.position
+
+    def consume(self, count: int) -> None:
+        self.size -= count
+        self.position += count
+        self.buffer.move(0, count, self.size)
+
+
+def _allocate(size: int) -> mmap.mmap:
+    # Unlike a bytearray, a mapping costs nothing until it is touched, and its slices are bytes.
+    return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)

@@ -1,0 +1,51 @@
+"""Text that comes from users: reading it, and showing it safely."""
+
+from ._source import Path
+from .errors import FormatError
+
+MAX_TEXT_SIZE = 2**28
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_SIZE) -> str:
+    """A UTF-8 file's text, without a byte order mark."""
+    with open(path, "rb") as file:
+        data = b""
+        while len(data) <= limit and (more := file.read(max(len(data), 2**16))):
+            data += more
+    if len(data) > limit:
+        raise FormatError(f"expected at most {limit} bytes of text", file=path)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise not_utf8(path, data.count(b"\n", 0, error.start) + 1) from None
+    if "\0" in text:
+        raise not_utf8(path, text.count("\n", 0, text.index("\0")) + 1)
+    return text
+
+
+def not_utf8(path: Path, line: int) -> FormatError:
+    return FormatError(
+        "expected UTF-8 text: save the file with that encoding", file=path, line=line
+    )
+
+
+def read_lines(path: Path) -> list[str]:
+    """A text file's lines, stripped, whichever system's line ends it has."""
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    return [line.strip() for line in text.split("\n")] if text else []
+
+
+def read_names(path: Path) -> dict[int, str]:
+    """Class names by id, from a file with one name on each line."""
+    names = read_lines(path)
+    if "" in names:
+        problem = "found a blank line, which may or may not stand for a class: name it or remove it"
+        raise FormatError(problem, file=path, line=names.index("") + 1)
+    return dict(enumerate(names))
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a terminal does not obey them."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,130 @@
+"""Options that several commands share."""
+
+import math
+import os
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+import bbox_codec as bc
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+TEXT_FORMATS = ("table", "jsonl", "csv", "coco")
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d+)\s*[xX\N{MULTIPLICATION SIGN}]\s*(\d+)\s*", text)
+    if not match:
+        raise ValueError(f"expected WxH, such as 1280x720, found {text!r}")
+    return bc.geometry.checked_size(int(match[1]), int(match[2]))
+
+
+def parse_number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"expected a number, found {text!r}")
+    return number
+
+
+def _parse_frame_size(text: str) -> int | str:
+    if text != "packed" and not text.isdecimal():
+        raise ValueError(f"expected a number of bytes or 'packed', found {text!r}")
+    return text if text == "packed" else int(text)
+
+
+def _parse_ids(text: str) -> int | list[int]:
+    from .._text import read_text
+
+    if text.isdecimal():
+        return int(text)
+    if text == "coco":
+        return list(bc.export.COCO_CATEGORY_IDS)
+    ids = (read_text(text) if os.path.exists(text) else text).replace(",", " ").split()
+    if not ids or not all(map(str.isdecimal, ids)):
+        raise ValueError(
+            f"expected a number, a list such as 1,2,5, or a file of them, found {text!r}"
+        )
+    return list(map(int, ids))
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+payload_options = together(
+    click.option(
+        "--frame-size",
+        type=_parse_frame_size,
+        metavar="N|packed",
+        help="Read a recording, whose frames have N bytes each or end after their last box.",
+    ),
+    click.option(
+        "--kind",
+        type=click.Choice(["bbox", "pose", "segmentation", "segmentation-pose"]),
+        default="bbox",
+        show_default=True,
+        help="What follows the boxes in each payload.",
+    ),
+)
+min_score_option = click.option(
+    "--min-score", type=parse_number, metavar="S", help="Leave out boxes that score below S."
+)
+labels_option = click.option(
+    "--labels", metavar="FILE", help="Class names: one on each line, or a data.yaml."
+)
+text_options = together(
+    labels_option,
+    click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),
+    click.option("--extras", is_flag=True, help="Add columns for keypoints and rotated boxes."),
+    click.option(
+        "--image-ids",
+        "--image-id",
+        type=_parse_ids,
+        default="0",
+        metavar="IDS",
+        help="For coco: the first frame's id, or each frame's as 1,2,5 or in a file.",
+    ),
+    click.option(
+        "--category-ids",
+        type=_parse_ids,
+        default="0",
+        metavar="IDS",
+        help="For coco: the same for classes, or 'coco' for the ids of its 80.",
+    ),
+)
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--format", type=click.Choice(formats), help="[default: by the output's suffix, or table]"
+    )
+
+
+def format_of(output: str | None) -> Any:
+    suffixes = {"jsonl": "jsonl", "csv": "csv", "json": "coco", "bbox": "payload"}
+    parts = os.path.basename(output or "").lower().split(".")[1:]
+    return next((suffixes[part] for part in reversed(parts) if part in suffixes), "table")
+
+
+def names_in(labels: str | None) -> dict[int, str] | None:
+    if labels is None:
+        return None
+    return bc.export.read_names(labels)
+
+
+def refuse_to_replace_input(output: str | None, *inputs: Any) -> None:
+    """`inputs` are paths, file descriptors or None."""
+    if output is None or not os.path.isfile(output):
+        return
+    if any(
+        source is not None and os.path.samestat(os.stat(source), os.stat(output))
+        for source in inputs
+    ):
+        raise click.UsageError(f"{output} is also an input: choose another output")

@@ -1,0 +1,135 @@
+"""Where things are in each kind of payload. Decoding and encoding both work from this."""
+
+import struct
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._masks import PAYLOAD_MASK_SIDE
+from ..errors import FormatError
+
+Kind = Literal["bbox", "pose", "segmentation", "segmentation-pose"]
+
+COUNT_SIZE = 4
+POSE_POINTS = 17
+RAW_BOX = np.dtype(
+    [("x", "<i4"), ("y", "<i4"), ("w", "<i4"), ("h", "<i4"), ("score", "<f4"), ("class_id", "<i4")]
+)
+ROTATED_BOX = np.dtype(
+    [("obb", "<f4", (5,)), ("score", "<f4"), ("class_id", "<i4"), ("reserved", "<u4")]
+)
+ROTATED_MAGIC, MASKS_MAGIC, SUPERPOINT_MAGIC = b"OBV1", b"MAS1", b"FPV1"
+MAGICS = (ROTATED_MAGIC, MASKS_MAGIC, SUPERPOINT_MAGIC)
+
+SECTIONS: dict[str, np.dtype[Any]] = {
+    "records": RAW_BOX,
+    "masks": np.dtype((np.uint8, (PAYLOAD_MASK_SIDE, PAYLOAD_MASK_SIDE))),
+    "poses": np.dtype(("<u4", (POSE_POINTS, 3))),  # the third word of a point is a float32
+}
+KINDS = {
+    "bbox": ("records",),
+    "pose": ("records", "poses"),
+    "segmentation": ("records", "masks"),
+    "segmentation-pose": ("records", "masks", "poses"),
+}
+_SLOT_SIZES = {kind: sum(SECTIONS[name].itemsize for name in KINDS[kind]) for kind in KINDS}
+
+
+def slot_size(kind: str) -> int:
+    """The bytes that each unit of capacity adds to a payload."""
+    if kind not in KINDS:
+        raise ValueError(f"expected kind to be one of {', '.join(KINDS)}, found {kind!r}")
+    return _SLOT_SIZES[kind]
+
+
+@lru_cache(maxsize=64)
+def sections(kind: str, size: int) -> dict[str, tuple[int, np.dtype[Any]]]:
+    """The start and element type of each section in a payload of this size."""
+    capacity, spare = divmod(size - COUNT_SIZE, slot_size(kind))
+    if spare:
+        expected = f"4 + {slot_size(kind)}K bytes for kind {kind!r}"
+        raise FormatError(f"expected {expected}, found {size}", byte=max(size - spare, 0))
+    start, found = COUNT_SIZE, {}
+    for name in KINDS[kind]:
+        found[name] = start, SECTIONS[name]
+        start += capacity * SECTIONS[name].itemsize
+    return found
+
+
+class Header(NamedTuple):
+    """What varies in the header of a payload that starts with a magic number."""
+
+    magic: bytes
+    boxes: int
+    capacity: int
+    mask_height: int = 0
+    mask_width: int = 0
+
+    @property
+    def records_start(self) -> int:
+        return _HEADERS[self.magic].size
+
+    @property
+    def record(self) -> np.dtype[Any]:
+        return ROTATED_BOX if self.magic == ROTATED_MAGIC else RAW_BOX
+
+    @property
+    def masks_start(self) -> int:
+        end = self.records_start + self.capacity * self.record.itemsize
+        return end + -end % 16
+
+    @property
+    def size(self) -> int:
+        return self.masks_start + self.capacity * self.mask_height * self.mask_width
+
+    def fields(self) -> dict[str, int]:
+        """Every field after the magic number, as it must be stored."""
+        start = {"version": 1, "header size": self.records_start, "total length": self.size}
+        counts = {"count": self.boxes, "capacity": self.capacity}
+        records = {"records offset": self.records_start, "record stride": self.record.itemsize}
+        if self.magic == ROTATED_MAGIC:
+            return start | counts | records | {"flags": 0}
+        shape = {"mask height": self.mask_height, "mask width": self.mask_width}
+        masks = {
+            "masks offset": self.masks_start,
+            "mask stride": self.mask_height * self.mask_width,
+        }
+        return start | counts | shape | records | masks | {"flags": 0}
+
+    def pack(self) -> bytes:
+        if max(self.fields().values()) >= 2**32:
+            raise ValueError(f"a payload of {self.size} bytes does not fit its length field")
+        return _HEADERS[self.magic].pack(self.magic, *self.fields().values())
+
+
+_HEADERS = {ROTATED_MAGIC: struct.Struct("<4sHH6I"), MASKS_MAGIC: struct.Struct("<4sHH10I")}
+MAX_HEADER_SIZE = _HEADERS[MASKS_MAGIC].size
+
+
+def parse_header(data: bytes | memoryview) -> Header:
+    """Checks a header that starts with one of `MAGICS`. The body need not be there yet."""
+    magic = bytes(data[:4])
+    if magic == SUPERPOINT_MAGIC:
+        raise FormatError("found a SuperPoint payload (FPV1), which holds no boxes", byte=0)
+    size = _HEADERS[magic].size
+    if len(data) < size:
+        raise FormatError(f"expected a header of {size} bytes, found {len(data)}", byte=len(data))
+    return _parse_whole_header(bytes(data[:size]))
+
+
+@lru_cache(maxsize=1024)
+def _parse_whole_header(data: bytes) -> Header:
+    magic, *stored = _HEADERS[data[:4]].unpack(data)
+    header = Header(magic, *stored[3 : 5 if magic == ROTATED_MAGIC else 7])
+    for index, ((name, expected), found) in enumerate(zip(header.fields().items(), stored)):
+        if found != expected:
+            problem = f"expected {name} {expected} in this {magic.decode()} header, found {found}"
+            raise FormatError(problem, byte=max(4 + 2 * index, 4 * index))
+    if header.boxes > header.capacity:
+        problem = f"expected at most {header.capacity} boxes, found a count of {header.boxes}"
+        raise FormatError(problem, byte=12)
+    if magic == MASKS_MAGIC and not (0 < header.mask_height <= 2**24 >= header.mask_width > 0):
+        problem = f"expected a mask size, found {header.mask_width}x{header.mask_height}"
+        raise FormatError(problem, byte=20)
+    return header

@@ -1,0 +1,119 @@
+/* The C core of bbox_codec. This header is also what cffi reads, so it holds plain declarations.
+ *
+ * No function allocates, does I/O or keeps state. Each is given the size of what it reads and the
+ * capacity of what it writes, and stays within both even if another thread changes the bytes that
+ * it is parsing. A `size` counts bytes; a `count`, `length` or `capacity` counts elements. Byte
+ * buffers may have any alignment.
+ */
+#ifndef BBOX_CODEC_H
+#define BBOX_CODEC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* ---- Results ------------------------------------------------------------------------------- */
+
+/* Zero or more is success, usually a count. A fault is -(position * BBC_FAULT_LIMIT + fault), where
+ * the position is a byte of the input unless the function says otherwise. */
+typedef int64_t bbc_result;
+
+enum bbc_fault {
+    BBC_BAD_ARGUMENT = 1, /* the arguments contradict each other: a bug in the caller */
+    BBC_CUT_SHORT,        /* the input ends inside a field */
+    BBC_BAD_COUNT,        /* a count that the input cannot hold */
+    BBC_NOT_FINITE,
+    BBC_BAD_MAGIC,
+    BBC_BAD_TYPE,
+    BBC_TOO_LARGE,
+    BBC_FAULT_LIMIT = 256
+};
+
+/* ---- BBOX payloads (wire.c) ---------------------------------------------------------------- */
+
+enum { BBC_COUNT_SIZE = 4, BBC_BOX_SIZE = 24, BBC_BOX_PLANES = 6 };
+
+/* Returns the number of boxes in a payload, which needs `box_size` bytes for each. Faults:
+ * CUT_SHORT, BAD_COUNT. */
+bbc_result bbc_count_boxes(const uint8_t *payload, size_t size, uint32_t box_size);
+
+/* Unpacks `count` RawBox records, found from byte `start`, into six planes of `count` floats: x, y,
+ * w, h, score, and the bits of the int32 class. Faults: CUT_SHORT, NOT_FINITE (a score). */
+bbc_result bbc_unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
+                            float *planes);
+
+/* Both of those in one call, for planes with room for `capacity` boxes. Also faults: TOO_LARGE. */
+bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *planes, size_t capacity);
+
+/* Finds payloads that follow each other without padding. Returns how many are whole, at most
+ * `capacity`, and writes one more entry than that to `starts`: the last is where they end. */
+bbc_result bbc_split_packed(const uint8_t *data, size_t size, int64_t *starts, size_t capacity);
+
+/* Frame i is bytes starts[i] to starts[i + 1], and needs `box_size` of them for each box. Writes
+ * frame_count + 1 running totals of boxes, from 0, and returns the last. Faults as for one
+ * payload. */
+bbc_result bbc_count_frames(const uint8_t *data, size_t size, const int64_t *starts,
+                            size_t frame_count, uint32_t box_size, int64_t *offsets);
+
+/* Unpacks frames first to last - 1 into columns offsets[first] to offsets[last] - 1 of six planes
+ * of `plane_length` floats. Faults as for one payload. */
+bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *starts,
+                             const int64_t *offsets, size_t first, size_t last, float *planes,
+                             size_t plane_length);
+
+/* Writes `count` RawBox records from four planes of whole x, y, w and h. Faults, at the index of
+ * the box: TOO_LARGE (for int32), NOT_FINITE (a score). */
+bbc_result bbc_pack_boxes(const double *planes, const float *scores, const int32_t *classes,
+                          size_t count, uint8_t *records);
+
+/* ---- Masks (masks.c) ----------------------------------------------------------------------- */
+
+/* Output pixel i samples the input at (i + 0.5) * gain + pad, in input pixels. Only pixels from
+ * `first` to `last` - 1 are written. */
+typedef struct {
+    double gain, pad;
+    size_t first, last;
+} bbc_sampling;
+
+/* Resamples one mask bilinearly. With `binary` it writes whether a value is above 127.5, and
+ * otherwise the rounded value. */
+bbc_result bbc_resample_mask(const uint8_t *mask, size_t width, size_t height, uint8_t *out,
+                             size_t out_width, size_t out_height, const bbc_sampling *x,
+                             const bbc_sampling *y, bool binary);
+
+/* ---- IDX headers (idx.c) ------------------------------------------------------------------- */
+
+enum { BBC_IDX_MAX_RANK = 32 };
+
+typedef struct {
+    uint8_t type, rank;
+    uint32_t shape[BBC_IDX_MAX_RANK];
+    int64_t values_size;
+} bbc_idx_header;
+
+/* Returns the header's size. Faults: CUT_SHORT, BAD_MAGIC, BAD_TYPE, BAD_COUNT (the rank), and
+ * TOO_LARGE when the dimensions that are not zero multiply to 2^62 bytes or more. */
+bbc_result bbc_parse_idx_header(const uint8_t *data, size_t size, bbc_idx_header *header);
+
+/* ---- Rows of text (rows.c) ----------------------------------------------------------------- */
+
+enum bbc_cell_kind { BBC_CELL_INT64, BBC_CELL_FLOAT32, BBC_CELL_TEXT };
+enum { BBC_NUMBER_MAX_SIZE = 32 };
+
+typedef struct {
+    const uint8_t *prefix; /* written before each cell */
+    size_t prefix_size;
+    enum bbc_cell_kind kind;
+    const void *values; /* one for each row; for text, an int64 index into the texts */
+    size_t width;       /* numbers are padded on the left to this many bytes */
+    int decimals;       /* for floats; -1 writes the fewest digits that read back the same */
+} bbc_text_column;
+
+/* Writes rows of cells and returns their size. Text i is bytes text_starts[i] to text_starts[i + 1]
+ * of `texts`. Floats that are not finite are written as null. Faults: TOO_LARGE, at the row that
+ * may not fit. */
+bbc_result bbc_format_rows(const bbc_text_column *columns, size_t column_count, size_t row_count,
+                           const uint8_t *texts, const int64_t *text_starts, size_t text_count,
+                           uint8_t *out, size_t capacity);
+
+#endif

@@ -1,0 +1,90 @@
+/* What the C files share: faults, unaligned loads, and the choice of instruction set. */
+#ifndef BBC_INTERNAL_H
+#define BBC_INTERNAL_H
+
+#include "bbox_codec.h"
+
+#include <string.h>
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "bbox_codec needs a little-endian machine"
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* -DBBC_PORTABLE leaves out every path that depends on the processor, so tests can force it. */
+#if defined(__x86_64__) && !defined(BBC_PORTABLE)
+#define BBC_X86 1
+#define AVX2 __attribute__((target("avx2")))
+#define HAS_AVX2() __builtin_cpu_supports("avx2")
+#elif defined(__aarch64__) && !defined(BBC_PORTABLE)
+#define BBC_ARM 1
+#endif
+
+/* Defines `name` from the INLINE function `name_body`, which the compiler vectorises once for the
+ * baseline (SSE2 or NEON) and once for AVX2. target_clones would do this, but not on musl. */
+#ifdef BBC_X86
+#define VECTORISED(type, name, parameters, arguments)                                              \
+    static AVX2 type name##_avx2 parameters {                                                      \
+        return name##_body arguments;                                                              \
+    }                                                                                              \
+    static __attribute__((noinline)) type name##_baseline parameters {                             \
+        return name##_body arguments;                                                              \
+    }                                                                                              \
+    static type name parameters {                                                                  \
+        return HAS_AVX2() ? name##_avx2 arguments : name##_baseline arguments;                     \
+    }
+#else
+#define VECTORISED(type, name, parameters, arguments)                                              \
+    static __attribute__((noinline)) type name parameters {                                        \
+        return name##_body arguments;                                                              \
+    }
+#endif
+
+/* GCC unrolls a short loop of fixed length before it tries to vectorise it, and then fails to. */
+#ifdef __clang__
+#define KEEP_LOOP
+#else
+#define KEEP_LOOP _Pragma("GCC unroll 1")
+#endif
+
+INLINE bbc_result fault(enum bbc_fault code, size_t position) {
+    return -((int64_t)position * BBC_FAULT_LIMIT + code);
+}
+
+INLINE uint32_t load_u32(const uint8_t *bytes) {
+    uint32_t value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+INLINE uint64_t load_u64(const uint8_t *bytes) {
+    uint64_t value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+INLINE float float_of_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+INLINE uint32_t bits_of_float(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+INLINE bool bits_are_finite(uint32_t bits) {
+    return (bits & 0x7f800000) != 0x7f800000;
+}
+
+/* A NaN becomes `low`, so the result is always safe to convert to an integer. */
+INLINE double clamp(double value, double low, double high) {
+    return value > low ? MIN(value, high) : low;
+}
+
+#endif

@@ -1,0 +1,34 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the installed command in a scratch folder. It must succeed unless `fails` is given."""
+
+    def run(*arguments, stdin=b"", fails=None):
+        command = [Path(sys.executable).with_name("bbox-codec"), *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, capture_output=True, cwd=tmp_path)
+        if fails is None:
+            assert (done.returncode, done.stderr) == (0, b"")
+        else:
+            (line,) = done.stderr.decode().splitlines()
+            assert done.returncode > 0
+            assert fails in line
+        return done.stdout.decode()
+
+    return run

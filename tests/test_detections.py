@@ -1,0 +1,83 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bbox_codec as bc
+
+
+def sample():
+    xyxy = [[0, 0, 5, 5], [2, 2, 2, 9], [1, 2, 3, 4]]
+    return bc.Detections(
+        xyxy, [0.25, 0.5, 0.75], [1, 2, 3], obb=np.arange(15).reshape(3, 5), size=(9, 9)
+    )
+
+
+def test_selection_carries_every_array():
+    found = sample()
+    for chosen in found[found.score != 0.5], found[::2], found[[0, 2]], found.drop_empty():
+        assert (chosen.class_id.tolist(), chosen.obb[:, 0].tolist(), chosen.size) == (
+            [1, 3],
+            [0, 10],
+            (9, 9),
+        )
+    assert found[-1] == bc.Box(1, 2, 3, 4, 0.75, 3)
+    assert len(found[[]]) == 0
+    with pytest.raises(IndexError):
+        found[3]
+
+
+def test_the_constructor_copies_and_checks():
+    xyxy = np.zeros((1, 4), np.float32)
+    assert not np.shares_memory(bc.Detections(xyxy, [1], [0]).xyxy, xyxy)
+    for score, class_id in ([1, 2], [0]), ([1], [0.5]), ([1], [2**31]):
+        with pytest.raises(ValueError):
+            bc.Detections(xyxy, score, class_id)
+    with pytest.raises(ValueError, match="masks"):
+        bc.Detections(xyxy, [1], [0], masks=np.full((1, 2, 2), 0.7))
+
+
+def test_results_pickle_and_print():
+    batch = pickle.loads(pickle.dumps(bc.DetectionBatch.join([sample(), sample()[:1]])))
+    assert [list(frame) for frame in batch] == [list(sample()), list(sample())[:1]]
+    assert batch.columns()["frame"].tolist() == [0, 0, 0, 1]
+    assert repr(batch) == "<DetectionBatch: 4 boxes, obb 5 in 2 frames>"
+    assert "score 0.750  class 3" in repr(pickle.loads(pickle.dumps(sample())))
+    error = pickle.loads(pickle.dumps(bc.FormatError("bad", file="a", frame=1, byte=2)))
+    assert str(error) == "a: frame 1, byte 2: bad"
+
+
+@given(
+    st.integers(8, 600),
+    st.integers(8, 60),
+    st.sampled_from(bc.geometry.RESIZES),
+    st.integers(0, 99),
+)
+def test_source_masks_agree_with_plain_interpolation(width, height, resize, seed):
+    rng = np.random.default_rng(seed)
+    mask = rng.integers(0, 256, (12, 16))
+    box = np.sort(rng.uniform(0, [width, height], (2, 2)), axis=0).ravel()
+    placement = bc.Placement.fit((width, height), (64, 48), resize)
+    found = bc.Detections([box], [1], [0], masks=[mask], size=(width, height))
+
+    xs, ys = np.arange(width) + 0.5, np.arange(height) + 0.5
+    (gain_x, gain_y), (pad_x, pad_y) = placement
+    rows = np.array([np.interp((xs * gain_x + pad_x) / 4 - 0.5, range(16), row) for row in mask])
+    values = np.array([np.interp((ys * gain_y + pad_y) / 4 - 0.5, range(12), c) for c in rows.T]).T
+    inside = np.outer((ys >= box[1]) & (ys < box[3]), (xs >= box[0]) & (xs < box[2]))
+    clear = abs(values - 127.5) > 1e-3
+    (masks,) = found.source_masks(placement, (64, 48))
+    np.testing.assert_array_equal(masks[clear], ((values > 127.5) & inside)[clear])
+
+
+def test_source_masks_say_what_is_missing():
+    found = bc.Detections([[0, 0, 1, 1]], [1], [0], masks=np.ones((1, 4, 4)))
+    with pytest.raises(ValueError, match="size"):
+        found.source_masks()
+    found.size = 9, 9
+    with pytest.raises(ValueError, match="model_size"):
+        found.source_masks(bc.Placement())
+    with pytest.raises(ValueError, match="no masks"):
+        sample().source_masks()

@@ -1,0 +1,106 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bbox_codec as bc
+
+floats = st.floats(width=32, allow_nan=False, allow_infinity=False) | st.floats(0, 1, width=32)
+
+
+def text_of(results, format, **options):
+    out = io.BytesIO()
+    bc.export.write(results, out, format, **options)
+    return out.getvalue().decode()
+
+
+def boxes(*class_ids):
+    return bc.Detections([[1, 2, 4, 8]] * len(class_ids), [0.3] * len(class_ids), class_ids)
+
+
+@given(st.lists(st.tuples(*[floats] * 5, st.integers(-(2**31), 2**31 - 1)), max_size=5))
+def test_numbers_read_back_exactly(rows):
+    found = bc.Detections([r[:4] for r in rows], [r[4] for r in rows], [r[5] for r in rows])
+    as_json = [list(json.loads(line).values()) for line in text_of(found, "jsonl").splitlines()]
+    as_csv = list(csv.reader(io.StringIO(text_of(found, "csv"))))[1:]
+    for table in as_json, as_csv:
+        assert [(*np.float32([float(v) for v in row[1:6]]), int(row[6])) for row in table] == rows
+
+
+def test_each_format():
+    frames, names = [boxes(0), boxes(), boxes(5)], ["cat"]
+    assert text_of(frames, "csv", names=names) == (
+        'frame,x1,y1,x2,y2,score,class_id,class_name\n0,1.0,2.0,4.0,8.0,0.3,0,"cat"\n2,1.0,2.0,4.0,8.0,0.3,5,\n'
+    )
+    assert json.loads(text_of(frames, "jsonl", names=names).splitlines()[1])["class_name"] is None
+    assert text_of(frames, "table").splitlines()[2].split() == [
+        "2",
+        "1.0",
+        "2.0",
+        "4.0",
+        "8.0",
+        "0.300",
+        "5",
+    ]
+    coco = json.loads(text_of(frames, "coco", image_ids=[7, 8, 20], category_ids=1))
+    assert coco[1] == {"image_id": 20, "category_id": 6, "bbox": [1, 2, 3, 6], "score": 0.3}
+    assert (json.loads(text_of([], "coco")), text_of([], "jsonl")) == ([], "")
+    with pytest.raises(ValueError, match="class 5 has no id"):
+        text_of(frames, "coco", category_ids=[1, 2])
+
+
+def test_min_score_keeps_an_equal_score():
+    assert [len(text_of(boxes(0), "jsonl", min_score=s).splitlines()) for s in (0.3, 0.31)] == [
+        1,
+        0,
+    ]
+
+
+def test_extras():
+    found = bc.Detections(
+        [[1, 2, 4, 8]], [1], [0], keypoints=[[[3, 4, np.nan]]], obb=[[1, 2, 3, 4, 5]]
+    )
+    row = json.loads(text_of(found, "jsonl", extras=True))
+    assert (row["angle"], row["kp0_y"], row["kp0_v"]) == (5, 4, None)
+    assert len(json.loads(text_of(found, "jsonl"))) == 7
+
+
+def test_names_stay_text():
+    names = ["=1+1", ' @a,"b"', "\x1b[2Jé\n"]
+    found = boxes(0, 1, 2)
+    rows = csv.DictReader(io.StringIO(text_of(found, "csv", names=names)))
+    assert [row["class_name"] for row in rows] == ["'=1+1", '\' @a,"b"', r"\x1b[2Jé\n"]
+    assert [
+        json.loads(line)["class_name"] for line in text_of(found, "jsonl", names=names).splitlines()
+    ] == names
+    assert "\x1b" not in text_of(found, "table", names=names)
+
+
+def test_long_output_is_whole():
+    assert [
+        row["category_id"] for row in json.loads(text_of(boxes(*range(50000)), "coco"))
+    ] == list(range(50000))
+
+
+@pytest.mark.parametrize("text", ["\ufeffcafé\r\na b \r\n\r\n", "café\ra b", "café\na b\n"])
+def test_names_files_as_people_save_them(tmp_path, text):
+    (tmp_path / "names").write_bytes(text.encode())
+    assert bc.export.read_names(tmp_path / "names") == {0: "café", 1: "a b"}
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("a\ncafé".encode("cp1252"), "line 2: .*UTF-8"),
+        ("a".encode("utf-16-le"), "UTF-8"),
+        (b"a\n\nb", "line 2: .*blank"),
+    ],
+)
+def test_unclear_names_files(tmp_path, data, cause):
+    (tmp_path / "names").write_bytes(data)
+    with pytest.raises(bc.FormatError, match=cause):
+        bc.export.read_names(tmp_path / "names")

@@ -1,0 +1,103 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bbox_codec as bc
+from tests.wire.oracle import ROWS, boxes, payload, records, sizes
+
+
+@given(st.lists(st.tuples(records, sizes), max_size=7))
+def test_every_form_agrees_with_struct(frames):
+    widths, heights = ([size[axis] for _, size in frames] for axis in (0, 1))
+    padded = [payload(rows, 13, b"\xff") for rows, _ in frames]
+    for data, frame_size in [
+        (padded, None),
+        ([payload(rows, 200) for rows, _ in frames], None),
+        (map(memoryview, padded), None),
+        (np.frombuffer(b"".join(padded), np.uint8).reshape(-1, 316), None),
+        (b"".join(padded), 316),
+        (b"".join(payload(rows) for rows, _ in frames), "packed"),
+    ]:
+        batch = bc.decode_batch(data, widths, heights, frame_size=frame_size)
+        assert [list(frame) for frame in batch] == [boxes(rows, *size) for rows, size in frames]
+        assert [frame.size for frame in batch] == [size for _, size in frames]
+
+
+def test_batches_larger_than_a_block():
+    frames = [[(i, i % 99, 500, 500, 0.5, i)] * (i % 120) for i in range(5000)]
+    batch = bc.decode_batch(list(map(payload, frames)), 4000, 550)
+    expected = [box for rows in frames for box in boxes(rows, 4000, 550)]
+    np.testing.assert_array_equal(batch.xyxy, np.array(expected)[:, :4])
+    assert list(batch[-1]) == boxes(frames[-1], 4000, 550)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shapes"),
+    [
+        ("pose", {"keypoints": (17, 3)}),
+        ("segmentation", {"masks": (160, 160)}),
+        ("segmentation-pose", {"keypoints": (17, 3), "masks": (160, 160)}),
+        ("bbox", {"obb": (5,)}),
+        ("bbox", {"masks": (32, 64)}),
+    ],
+)
+def test_extras_match_single_frames(kind, shapes):
+    rng = np.random.default_rng(0)
+
+    def frame(count, capacity):
+        extras = {name: rng.integers(0, 256, (count, *shape)) for name, shape in shapes.items()}
+        found = bc.Detections(
+            rng.integers(0, 99, (count, 4)),
+            rng.random(count),
+            range(count),
+            size=(64, 32),
+            **extras,
+        )
+        return bc.encode(found, capacity=capacity)
+
+    same, mixed = [frame(n, 3) for n in (2, 0, 3)], [frame(n, n) for n in (2, 0, 3)]
+    for payloads, batch in [
+        (same, bc.decode_batch(b"".join(same), 64, 32, frame_size=len(same[0]), kind=kind)),
+        (same, bc.decode_batch(same, 64, 32, kind=kind)),
+        (mixed, bc.decode_batch(mixed, 64, 32, kind=kind)),
+    ]:
+        for found, data in zip(batch, payloads, strict=True):
+            for name, expected in vars(bc.decode(data, 64, 32, kind=kind)).items():
+                np.testing.assert_equal(getattr(found, name), expected)
+
+
+@pytest.mark.parametrize(
+    ("bad", "byte"),
+    [(payload([ROWS[0], (0, 0, 0, 0, math.nan, 0)]), 44), (b"\3" + bytes(51), 0), (b"\0\0", 0)],
+)
+def test_errors_name_the_frame(bad, byte):
+    with pytest.raises(bc.FormatError, match=f"frame 2, byte {104 + byte}:"):
+        bc.decode_batch(payload(ROWS) * 2 + bad, 9, 9, frame_size=52)
+    with pytest.raises(bc.FormatError, match="frame 2, byte"):
+        bc.decode_batch([payload(ROWS), payload([]), bad], 9, 9)
+
+
+def test_layouts_cannot_mix():
+    rotated = bc.encode(bc.Detections([], [], [], obb=[]))
+    with pytest.raises(bc.FormatError, match="frame 1.*obb"):
+        bc.decode_batch([payload(ROWS), rotated])
+
+
+@pytest.mark.parametrize(
+    ("frames", "size", "options"),
+    [
+        (bytes(8), (9, 9), {}),
+        (bytes(8), (9, 9), {"frame_size": 3}),
+        (bytes(8), (9, 9), {"frame_size": "packed", "kind": "pose"}),
+        ([bytes(4)], ([9, 9], [9, 9]), {}),
+        ([bytes(4)], ([0], [9]), {}),
+        ([bytes(4)], ([1.5], 9), {}),
+    ],
+)
+def test_bad_options(frames, size, options):
+    with pytest.raises(ValueError) as error:
+        bc.decode_batch(frames, *size, **options)
+    assert not isinstance(error.value, bc.FormatError)

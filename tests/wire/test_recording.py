@@ -1,0 +1,106 @@
+import gzip
+import io
+import lzma
+import math
+import os
+import socket
+import zlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bbox_codec as bc
+from tests.wire.oracle import ROWS, boxes, payload, records
+
+
+def frames_in(source, **options):
+    batches = bc.read_recording(source, 64, 32, **options)
+    return [
+        (batch.first_frame + i, list(frame)) for batch in batches for i, frame in enumerate(batch)
+    ]
+
+
+@given(
+    st.lists(records, max_size=6),
+    st.sampled_from(
+        [bytes, gzip.compress, zlib.compress, lambda data: lzma.compress(data, preset=0)]
+    ),
+    st.booleans(),
+    st.integers(0, 7),
+    st.none() | st.integers(0, 7),
+)
+def test_agrees_with_struct(frames, compress, packed, start, length):
+    data = compress(b"".join(payload(rows, 0 if packed else 13) for rows in frames))
+    frame_size, stop = "packed" if packed else 316, None if length is None else start + length
+    expected = [(i, boxes(rows, 64, 32)) for i, rows in enumerate(frames)]
+    assert frames_in(data, frame_size=frame_size, start=start, stop=stop) == expected[start:stop]
+    assert bc.count_frames(data, frame_size=frame_size) == len(frames)
+
+
+@pytest.mark.parametrize("count", [0x0178, 0x9C78, 0x8B1F, 50000])
+def test_counts_that_start_like_compressed_data(count):
+    data = payload(ROWS[:1] * count)
+    assert [len(rows) for _, rows in frames_in(data * 2, frame_size="packed")] == [count, count]
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+@pytest.mark.parametrize("bad", [payload([(0, 0, 0, 0, math.nan, 0)], 2), payload(ROWS)[:-1]])
+def test_whole_frames_come_before_the_error(tmp_path, bad, compress):
+    (tmp_path / "a").write_bytes(compress(payload(ROWS) * 30000 + bad))
+    seen = 0
+    with pytest.raises(bc.FormatError, match="a: frame 30000, byte 15600[02]0"):
+        for batch in bc.read_recording(tmp_path / "a", frame_size=52):
+            seen += len(batch)
+    assert seen == 30000
+
+
+def pipe():
+    reader, writer = os.pipe()
+    return open(reader, "rb"), open(writer, "wb", buffering=0)
+
+
+def socket_pair():
+    reader, writer = socket.socketpair()
+    reader.settimeout(10)
+    with writer:
+        return reader, writer.makefile("wb", buffering=0)
+
+
+@pytest.mark.parametrize("connect", [pipe, socket_pair])
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+def test_a_live_source_yields_each_frame_as_it_arrives(connect, compress):
+    reader, writer = connect()
+    with reader:
+        batches = bc.read_recording(reader, 64, 32, frame_size="packed")
+        with writer:
+            for rows in [], ROWS, []:
+                writer.write(compress(payload(rows)))
+                assert [list(frame) for frame in next(batches)] == [boxes(rows, 64, 32)]
+        assert list(batches) == []
+
+
+def test_a_range_of_frames_is_read_alone():
+    class Counting(io.BytesIO):
+        count = 0
+
+        def readinto(self, buffer):
+            self.count += (size := super().readinto(buffer))
+            return size
+
+    file = Counting(payload(ROWS) * 1000)
+    assert [i for i, _ in frames_in(file, frame_size=52, start=500, stop=502)] == [500, 501]
+    assert file.count == 4 + 2 * 52
+    assert not file.closed
+
+
+def test_one_payload_refuses_more_data():
+    assert list(bc.read_payload(payload(ROWS, 9), 64, 32)) == boxes(ROWS, 64, 32)
+    with pytest.raises(bc.FormatError, match="byte 220.*--frame-size.*--kind"):
+        bc.read_payload(payload(ROWS, 9) * 2)
+    with pytest.raises(bc.FormatError, match="--frame-size"):
+        bc.read_payload((payload(ROWS[:1]) + bytes(204)) * 58, kind="pose")
+    with pytest.raises(bc.FormatError, match="web page"):
+        bc.read_payload(b"<!DOCTYPE html><html>")
+    with pytest.raises(bc.FormatError):
+        bc.read_payload(b"")

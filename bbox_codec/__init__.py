@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import export, geometry, idx
+    from . import boxdecode, export, geometry, idx
+    from .boxdecode import BoxDecoder, nms
     from .detections import Box, DetectionBatch, Detections
     from .errors import FormatError
     from .geometry import Placement
@@ -21,10 +22,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Box",
+    "BoxDecoder",
     "DetectionBatch",
     "Detections",
     "FormatError",
     "Placement",
+    "boxdecode",
     "count_frames",
     "decode",
     "decode_batch",
@@ -32,12 +35,14 @@ __all__ = [
     "export",
     "geometry",
     "idx",
+    "nms",
     "read_payload",
     "read_recording",
     "unpack",
 ]
 
 _NAMES_BY_MODULE = {
+    "boxdecode": "BoxDecoder nms",
     "detections": "Box DetectionBatch Detections",
     "errors": "FormatError",
     "geometry": "Placement",

@@ -9,10 +9,20 @@ from numpy.typing import NDArray
 from ._core import ffi, lib
 from .errors import FormatError
 
-__all__ = ["NULL", "byte_pointer", "checked", "fault", "format_error", "lib", "new", "pointer"]
+__all__ = [
+    "NULL",
+    "byte_pointer",
+    "c_type",
+    "checked",
+    "fault",
+    "format_error",
+    "lib",
+    "new",
+    "pointer",
+]
 
 NULL = ffi.NULL
-new = ffi.new
+new, c_type = ffi.new, ffi.typeof
 _from_buffer = ffi.from_buffer
 _UINT8 = np.dtype(np.uint8)
 _BYTES = ffi.typeof("uint8_t[]")

@@ -120,8 +120,10 @@ class Detections(_Boxes):
     def __getitem__(self, index: Any) -> "Box | Detections":
         """One `Box` for an integer; otherwise the rows that a slice, mask or indices select."""
         if isinstance(index, (int, np.integer)):
-            return next(iter(self[[operator.index(index)]]))
-        chosen: Detections = _new(Detections)
+            return Box._make(
+                [*self.xyxy[index].tolist(), self.score.item(index), self.class_id.item(index)]
+            )
+        chosen = _new(Detections)
         vars(chosen).update(vars(self), **{k: array[index] for k, array in self._arrays().items()})
         if chosen.score.ndim != 1:
             raise IndexError("expected an integer, a slice, or a 1-D mask or list of rows")
@@ -146,7 +148,7 @@ class Detections(_Boxes):
     def drop_empty(self) -> "Detections":
         """Only the boxes that have an area."""
         x1, y1, x2, y2 = self.xyxy.T
-        return self[(x2 > x1) & (y2 > y1)]
+        return self[np.flatnonzero((x2 > x1) & (y2 > y1))]
 
     def source_masks(
         self, placement: Placement | None = None, model_size: Size | None = None
@@ -160,10 +162,9 @@ class Detections(_Boxes):
             raise ValueError("these detections have no masks")
         if self.size is None:
             raise ValueError("the source's size is unknown: decode with a width and a height")
-        if model_size is None:
-            if placement is not None and self.model_size is None:
-                raise ValueError("a placement is in model pixels, so it needs model_size too")
-            placement, model_size = placement or self.placement, self.model_size
+        model_size = model_size or self.model_size
+        if placement is not None and model_size is None:
+            raise ValueError("a placement is in model pixels, so it needs model_size too")
         model_size = checked_size(*model_size or _masks.PAYLOAD_MODEL_SIZE)
         if placement is None:
             known = self.placement if model_size == self.model_size else None

@@ -35,6 +35,7 @@ RESIZES = ("letterbox", "letterbox-top-left", "stretch")
 FEW_BOXES = 1024  # up to here, NumPy takes longer to set up a broadcast than to do the work
 
 _add, _fmax, _fmin = np.add, np.fmax, np.fmin
+_ZERO, _HALF = np.array(0, np.float32), np.array(0.5, np.float32)
 _ZEROS = np.zeros(4 * FEW_BOXES, np.float32)
 
 
@@ -79,7 +80,7 @@ def xywh_planes_to_xyxy(planes: NDArray[Any]) -> None:
 
 def cxcywh_planes_to_xyxy(planes: NDArray[Any]) -> None:
     near, far = planes[:2], planes[2:4]
-    half = far * 0.5
+    half = far * _HALF
     _add(near, half, far)
     near -= half
 
@@ -115,7 +116,7 @@ def clamp_planes(planes: NDArray[Any], limits: NDArray[Any]) -> None:
     if limits.shape[1] == 1 and planes.shape[1] > FEW_BOXES:
         planes.clip(0, limits, out=planes)  # one pass, but vectorised for constant limits only
     else:
-        np.minimum(np.maximum(planes, 0, out=planes), limits, out=planes)
+        np.minimum(np.maximum(planes, _ZERO, out=planes), limits, out=planes)
 
 
 class ReusedPlanes:
@@ -258,6 +259,35 @@ class Placement(_Placement):
 def _columns(placement: Placement, rows: int) -> tuple[Floats, Floats]:
     gain, pad = np.tile(np.array(placement, np.float32), rows // 2)[..., None]
     return gain, pad
+
+
+@lru_cache(maxsize=256)
+def _repeated(placement: Placement, size: Size, count: int) -> tuple[Floats, ...]:
+    columns = *_columns(placement, 4), corner_limits(*size)[1]
+    return tuple(column.repeat(count, axis=1) for column in columns)
+
+
+def planes_to_source(planes: Floats, size: Size, placement: Placement) -> None:
+    """Maps xyxy planes from model pixels to source pixels, and clamps them."""
+    count = planes.shape[1]
+    gain, pad, limits = _repeated(placement, size, count if count <= FEW_BOXES else 1)
+    planes -= pad
+    planes /= gain
+    clamp_planes(planes, limits)
+
+
+def clamp_planes_to_picture(planes: Floats, size: Size, placement: Placement) -> None:
+    """Clamps xyxy planes in model pixels to where the source picture lies."""
+    gain, pad = _columns(placement, 4)
+    np.minimum(
+        np.maximum(planes, pad, out=planes), corner_limits(*size)[1] * gain + pad, out=planes
+    )
+
+
+def unplace_obb_planes(planes: Floats, placement: Placement) -> None:
+    """Maps planes of cx, cy, w, h and radians from model pixels to source pixels."""
+    unplace_planes(planes[:2], placement)
+    planes[2:4] /= _columns(placement, 2)[0]
 
 
 def unplace_planes(planes: NDArray[Any], placement: Placement) -> None:

@@ -29,6 +29,9 @@ enum bbc_fault {
     BBC_FAULT_LIMIT = 256
 };
 
+/* How many values come before the first NaN or infinity (finite.c). */
+size_t bbc_count_finite(const float *values, size_t count);
+
 /* ---- BBOX payloads (wire.c) ---------------------------------------------------------------- */
 
 enum { BBC_COUNT_SIZE = 4, BBC_BOX_SIZE = 24, BBC_BOX_PLANES = 6 };
@@ -65,6 +68,99 @@ bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *st
  * the box: TOO_LARGE (for int32), NOT_FINITE (a score). */
 bbc_result bbc_pack_boxes(const double *planes, const float *scores, const int32_t *classes,
                           size_t count, uint8_t *records);
+
+/* ---- Raw heads (fields.c, scan.c, prototypes.c) -------------------------------------------- */
+
+enum bbc_dtype {
+    BBC_FLOAT32,
+    BBC_FLOAT16,
+    BBC_BFLOAT16,
+    BBC_INT8,
+    BBC_UINT8,
+    BBC_INT16,
+    BBC_UINT16,
+    BBC_INT32
+};
+
+/* A head's memory, aligned for its type. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} bbc_head;
+
+/* Some channels of some cells in a head. `start` and the strides count values, and one stride must
+ * be 1. An integer q stands for (q - zero_point) * scale. */
+typedef struct {
+    uint32_t head, start, cells, channels, cell_stride, channel_stride;
+    enum bbc_dtype dtype;
+    float scale, zero_point;
+} bbc_field;
+
+/* Fields with one meaning and one number of channels, such as each level's class scores. A
+ * position counts cells through all of them. */
+typedef struct {
+    const bbc_field *fields;
+    size_t count;
+} bbc_role;
+
+/* Returns whether any value is above `limit` or, without `above`, below it. */
+bbc_result bbc_any_beyond(const bbc_head *heads, size_t head_count, const bbc_role *role,
+                          float limit, bool above);
+
+/* Reads `count` positions into one plane of floats for each channel. With several `slots` the
+ * channels are that many equal runs, and slot_of[i] says which run to read at position i. */
+bbc_result bbc_gather(const bbc_head *heads, size_t head_count, const bbc_role *role,
+                      const int32_t *positions, const int32_t *slot_of, size_t slots, size_t count,
+                      float *planes);
+
+enum bbc_activation { BBC_PROBABILITY, BBC_SIGMOID, BBC_SOFTMAX };
+enum { BBC_SCAN_WORDS = 6 };
+
+typedef struct {
+    const bbc_role *classes;
+    /* One channel, or NULL. It multiplies each score; for a softmax it is the background logit. */
+    const bbc_role *objectness;
+    enum bbc_activation activation;
+    float threshold;
+    bool every_class;    /* otherwise only each cell's best; needs no objectness */
+    uint32_t peak_width; /* if not 0, the grid's width, and only 3 x 3 maxima count */
+} bbc_scan_options;
+
+/* Finds the best `limit` scores above the threshold, ties going to the lowest position and then the
+ * lowest class. Returns their number, and leaves three planes of that length at the start of
+ * `work`, best first: position, class, and the bits of the score. `work` has BBC_SCAN_WORDS for
+ * each of `capacity` candidates, which must exceed `limit`. Faults, at the position: TOO_LARGE for
+ * a probability above 1.05. */
+bbc_result bbc_scan(const bbc_head *heads, size_t head_count, const bbc_scan_options *options,
+                    size_t limit, int32_t *work, size_t capacity);
+
+enum { BBC_MAX_PROTOTYPES = 32 };
+
+/* For each of `count` detections, writes 255 * sigmoid(coefficients . prototypes) within a region
+ * of its mask, which has the prototypes' cells in rows of `width`. `coefficients` has a plane for
+ * each prototype, and `regions` planes of x1, y1, x2 and y2. */
+bbc_result bbc_combine_prototypes(const bbc_head *heads, size_t head_count,
+                                  const bbc_role *prototypes, size_t width,
+                                  const float *coefficients, const int32_t *regions, size_t count,
+                                  uint8_t *masks);
+
+/* ---- Non-maximum suppression (nms.c, nms_rotated.c) ---------------------------------------- */
+
+enum { BBC_MAX_NMS_BOXES = 16777216 };
+
+/* Both functions keep at most `top_k` boxes, write their indices to `kept`, best first, and return
+ * how many there are. Only boxes of one group suppress each other; `groups` may be NULL. `work` has
+ * bbc_nms_work_length(count) words. Faults, at the index of the box: NOT_FINITE. */
+size_t bbc_nms_work_length(size_t count);
+
+/* Greedy NMS on x1, y1, x2, y2, given as rows or as `planar` planes. */
+bbc_result bbc_nms(const float *boxes, bool planar, const float *scores, const int32_t *groups,
+                   size_t count, float threshold, size_t top_k, int32_t *work, int64_t *kept);
+
+/* ProbIoU NMS on planes of cx, cy, w, h and radians, which are sorted best first. A suppressed box
+ * still suppresses others. */
+bbc_result bbc_nms_rotated(const float *planes, const int32_t *groups, size_t count,
+                           float threshold, size_t top_k, int32_t *work, int64_t *kept);
 
 /* ---- Masks (masks.c) ----------------------------------------------------------------------- */
 

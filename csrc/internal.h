@@ -23,23 +23,24 @@
 #define BBC_ARM 1
 #endif
 
-/* Defines `name` from the INLINE function `name_body`, which the compiler vectorises once for the
+/* Defines `name` from the INLINE function `inline_name`, which the compiler vectorises once for the
  * baseline (SSE2 or NEON) and once for AVX2. target_clones would do this, but not on musl. */
+#define VECTORISED(...) VECTORISED_EXPANDED(__VA_ARGS__)
 #ifdef BBC_X86
-#define VECTORISED(type, name, parameters, arguments)                                              \
+#define VECTORISED_EXPANDED(type, name, parameters, arguments)                                     \
     static AVX2 type name##_avx2 parameters {                                                      \
-        return name##_body arguments;                                                              \
+        return inline_##name arguments;                                                            \
     }                                                                                              \
     static __attribute__((noinline)) type name##_baseline parameters {                             \
-        return name##_body arguments;                                                              \
+        return inline_##name arguments;                                                            \
     }                                                                                              \
     static type name parameters {                                                                  \
         return HAS_AVX2() ? name##_avx2 arguments : name##_baseline arguments;                     \
     }
 #else
-#define VECTORISED(type, name, parameters, arguments)                                              \
+#define VECTORISED_EXPANDED(type, name, parameters, arguments)                                     \
     static __attribute__((noinline)) type name parameters {                                        \
-        return name##_body arguments;                                                              \
+        return inline_##name arguments;                                                            \
     }
 #endif
 

@@ -34,9 +34,9 @@ INLINE void blend_rows(const float *restrict above, const float *restrict below,
 }
 
 /* Masks are usually enlarged, so each input row is stretched once and serves many output rows. */
-INLINE bool resample_strip_body(const uint8_t *mask, size_t width, size_t height,
-                                const neighbours *columns, size_t count, const bbc_sampling *y,
-                                bool binary, uint8_t *out, size_t out_width) {
+INLINE void inline_resample_strip(const uint8_t *mask, size_t width, size_t height,
+                                  const neighbours *columns, size_t count, const bbc_sampling *y,
+                                  bool binary, uint8_t *out, size_t out_width) {
     float stretched[2][STRIP];
     size_t held[2] = {SIZE_MAX, SIZE_MAX};
     for (size_t row = y->first; row < y->last; row++) {
@@ -49,9 +49,8 @@ INLINE bool resample_strip_body(const uint8_t *mask, size_t width, size_t height
         blend_rows(stretched[rows.before % 2], stretched[rows.after % 2], rows.weight, count,
                    binary, out + row * out_width);
     }
-    return true;
 }
-VECTORISED(bool, resample_strip,
+VECTORISED(void, resample_strip,
            (const uint8_t *mask, size_t width, size_t height, const neighbours *columns,
             size_t count, const bbc_sampling *y, bool binary, uint8_t *out, size_t out_width),
            (mask, width, height, columns, count, y, binary, out, out_width))

@@ -82,19 +82,6 @@ INLINE bool unpack_records(const uint8_t *data, size_t size, size_t start, size_
 }
 
 /* Scores are checked in the output, where the caller's buffer can no longer change them. */
-INLINE size_t count_finite_body(const float *scores, size_t count) {
-    uint32_t largest = 0;
-    for (size_t i = 0; i < count; i++)
-        largest = MAX(largest, bits_of_float(scores[i]) & 0x7fffffff);
-    if (bits_are_finite(largest))
-        return count;
-    size_t finite = 0;
-    while (finite < count && bits_are_finite(bits_of_float(scores[finite])))
-        finite++;
-    return finite;
-}
-VECTORISED(size_t, count_finite, (const float *scores, size_t count), (scores, count))
-
 static bbc_result score_fault(size_t start, size_t index) {
     return fault(BBC_NOT_FINITE, start + index * BBC_BOX_SIZE + 4 * SCORE_FIELD);
 }
@@ -103,7 +90,7 @@ bbc_result bbc_unpack_boxes(const uint8_t *payload, size_t size, size_t start, s
                             float *planes) {
     if (!unpack_records(payload, size, start, count, planes, count))
         return fault(BBC_CUT_SHORT, size);
-    size_t finite = count_finite(planes + SCORE_FIELD * count, count);
+    size_t finite = bbc_count_finite(planes + SCORE_FIELD * count, count);
     return finite < count ? score_fault(start, finite) : (bbc_result)count;
 }
 
@@ -169,7 +156,7 @@ bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *st
             return fault(BBC_CUT_SHORT, size);
     }
     size_t column = (size_t)offsets[first], count = (size_t)offsets[last] - column;
-    size_t finite = count_finite(planes + SCORE_FIELD * plane_length + column, count);
+    size_t finite = bbc_count_finite(planes + SCORE_FIELD * plane_length + column, count);
     if (finite == count)
         return (bbc_result)count;
     while ((size_t)offsets[first + 1] <= column + finite)

@@ -1,0 +1,151 @@
+/* The loops over a field. fields.c includes this once for each type, having defined:
+ *   NAME(name)      that name with the type's suffix
+ *   STORED          the type in memory
+ *   LANE            a type of the same width that orders as the values do
+ *   FLAG            an unsigned integer of that width
+ *   TO_LANE(x)      a stored value as a LANE. A NaN is neither above nor within any bounds
+ *   LOWEST, HIGHEST the integer ranks of the smallest and the largest value
+ *   OF_RANK(rank)   the stored value with that rank
+ *   REAL(field, x)  the float that a stored value stands for
+ */
+
+INLINE void NAME(inline_read_run)(const view *field, const STORED *values, size_t count,
+                                  float *out) {
+    const view copy = *field; /* so that writing floats cannot change its scale */
+    for (size_t i = 0; i < count; i++)
+        out[i] = REAL(&copy, values[i]);
+}
+VECTORISED(void, NAME(read_run),
+           (const view *field, const STORED *values, size_t count, float *out),
+           (field, values, count, out))
+
+static void NAME(read)(const view *field, size_t index, size_t stride, size_t count, float *out) {
+    const STORED *values = (const STORED *)field->data + index;
+    if (stride == 1 && count >= 8)
+        NAME(read_run)(field, values, count, out);
+    else
+        for (size_t i = 0; i < count; i++)
+            out[i] = REAL(field, values[i * stride]);
+}
+
+/* Bounds are moved into the stored type, so that the values never have to leave it. */
+static int64_t NAME(first_rank_above)(const view *field, float bound) {
+    int64_t low = LOWEST, high = (int64_t)HIGHEST + 1;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (REAL(field, OF_RANK(middle)) > bound)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+INLINE bool NAME(any_within)(const STORED *values, size_t count, LANE low, LANE high) {
+    FLAG found = 0;
+    for (size_t i = 0; i < count; i++)
+        found |= (FLAG)(TO_LANE(values[i]) >= low) & (FLAG)(TO_LANE(values[i]) <= high);
+    return found;
+}
+
+INLINE bool NAME(inline_any_in_field)(const view *field, LANE low, LANE high) {
+    bool by_channel = field->cell_stride == 1;
+    size_t runs = by_channel ? field->channels : field->cells;
+    size_t length = by_channel ? field->cells : field->channels;
+    size_t step = 512, stride = by_channel ? field->channel_stride : field->cell_stride;
+    if (stride == length)
+        length *= runs, runs = 1;
+    for (size_t run = 0; run < runs; run++)
+        for (size_t first = 0; first < length; first += step)
+            if (NAME(any_within)((const STORED *)field->data + run * stride + first,
+                                 MIN(length - first, step), low, high))
+                return true;
+    return false;
+}
+VECTORISED(bool, NAME(any_in_field), (const view *field, LANE low, LANE high), (field, low, high))
+
+static bool NAME(any_beyond)(const view *field, float limit, bool above) {
+    int64_t edge = NAME(first_rank_above)(field, above ? limit : nextafterf(limit, -INFINITY));
+    int64_t low = above ? edge : LOWEST, high = above ? HIGHEST : edge - 1;
+    return low <= high && NAME(any_in_field)(field, TO_LANE(OF_RANK(low)), TO_LANE(OF_RANK(high)));
+}
+
+INLINE void NAME(inline_mark_rows)(const view *field, const STORED *values, size_t count, LANE low,
+                                   mark *restrict marks) {
+    size_t stride = field->cell_stride, channels = field->channels;
+    LANE high = TO_LANE(OF_RANK(HIGHEST));
+    if (channels == 1) {
+        for (size_t i = 0; i < count; i++)
+            marks[i] = TO_LANE(values[i * stride]) >= low;
+        return;
+    }
+    /* Most cells have nothing, so adjacent ones are ruled out together. */
+    size_t step = stride == channels ? 8 : 1;
+    for (size_t first = 0; first < count; first += step) {
+        size_t cells = MIN(count - first, step);
+        if (step == 1 || NAME(any_within)(values + first * stride, cells * channels, low, high))
+            for (size_t i = first; i < first + cells; i++)
+                marks[i] = NAME(any_within)(values + i * stride, channels, low, high);
+    }
+}
+VECTORISED(void, NAME(mark_rows),
+           (const view *field, const STORED *values, size_t count, LANE low, mark *marks),
+           (field, values, count, low, marks))
+
+INLINE FLAG NAME(any_row_passes)(const STORED *const *rows, size_t cell, LANE bound) {
+    LANE best = bound;
+    for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
+        best = MAX(TO_LANE(rows[row][cell]), best);
+    return (FLAG) - (best > bound);
+}
+
+/* Streams each channel once, and writes only where a chunk of cells has something. */
+INLINE void NAME(inline_mark_columns)(const view *field, const STORED *values, size_t count,
+                                      LANE bound, size_t run_length, mark *restrict marks) {
+    enum { CHUNK = 64 };
+    for (size_t first = 0; first < field->channels; first += CHANNELS_AT_ONCE) {
+        const STORED *rows[CHANNELS_AT_ONCE];
+        for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
+            rows[row] = values + MIN(first + row, field->channels - 1) * field->channel_stride;
+        mark bit = (mark)(1u << first / run_length);
+        for (size_t start = 0; start < count; start += CHUNK) {
+            FLAG any = count - start < CHUNK;
+            if (!any) {
+                KEEP_LOOP
+                for (size_t i = 0; i < CHUNK; i++)
+                    any |= NAME(any_row_passes)(rows, start + i, bound);
+            }
+            if (any)
+                for (size_t i = start; i < MIN(start + CHUNK, count); i++)
+                    marks[i] |= NAME(any_row_passes)(rows, i, bound) ? bit : 0;
+        }
+    }
+}
+VECTORISED(void, NAME(mark_columns),
+           (const view *field, const STORED *values, size_t count, LANE bound, size_t run_length,
+            mark *marks),
+           (field, values, count, bound, run_length, marks))
+
+static void NAME(mark_cells)(const view *field, size_t first, size_t count, float bound,
+                             mark *marks) {
+    const STORED *values = (const STORED *)field->data + first * field->cell_stride;
+    int64_t rank = NAME(first_rank_above)(field, bound);
+    memset(marks, rank == LOWEST ? 0xff : 0, count * sizeof *marks);
+    if (rank == LOWEST || rank > HIGHEST)
+        return;
+    if (field->cell_stride != 1)
+        NAME(mark_rows)(field, values, count, TO_LANE(OF_RANK(rank)), marks);
+    else
+        NAME(mark_columns)(field, values, count, TO_LANE(OF_RANK(rank - 1)), run_length_of(field),
+                           marks);
+}
+
+static const value_kernels NAME(kernels) = {sizeof(STORED), NAME(read), NAME(any_beyond),
+                                            NAME(mark_cells)};
+
+#undef NAME
+#undef STORED
+#undef LANE
+#undef FLAG
+#undef LOWEST
+#undef HIGHEST

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bbox_codec as bc
+
+
+def quadratic_nms(boxes, score, threshold, class_id):
+    kept, area = [], (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    for i in np.argsort(-score, kind="stable"):
+        sides = np.minimum(boxes[kept, 2:], boxes[i, 2:]) - np.maximum(
+            boxes[kept, :2], boxes[i, :2]
+        )
+        common = sides.clip(0).prod(axis=1)
+        with np.errstate(invalid="ignore"):
+            overlapping = common / (area[kept] + area[i] - common) > np.float32(threshold)
+        if not (overlapping & (class_id[kept] == class_id[i])).any():
+            kept.append(i)
+    return kept
+
+
+@given(
+    st.integers(0, 50) | st.integers(400, 900),
+    st.sampled_from([0, 0.1, 0.3, 0.5, 0.75, 1]),
+    st.sampled_from([10, 300, 5000]),
+    st.integers(1, 3),
+    st.none() | st.integers(0, 500),
+    st.integers(0, 999),
+)
+def test_agrees_with_a_quadratic_loop(count, threshold, extent, classes, top_k, seed):
+    rng = np.random.default_rng(seed)
+    corner, size = (
+        rng.integers(-extent, extent, (count, 2)),
+        np.rint(rng.lognormal(3, 1, (count, 2))) - 2,
+    )
+    boxes = np.float32(np.hstack([corner, corner + size]))
+    score, class_id = np.float32(rng.integers(-20, 20, count)), rng.integers(0, classes, count)
+    expected = quadratic_nms(boxes, score, threshold, class_id)[:top_k]
+    for arranged in boxes, np.asfortranarray(boxes), boxes.repeat(2, axis=0)[::2].tolist():
+        assert (
+            bc.nms(arranged, score, threshold, class_id=class_id, top_k=top_k).tolist() == expected
+        )
+
+
+def test_wide_types_keep_their_differences():
+    boxes = [[0, 0, 1, 1]] * 2
+    assert bc.nms(boxes, [0.5, 0.5 + 1e-12], 0.5).tolist() == [1]
+    assert bc.nms(boxes, [1, 1], 0.5, class_id=[0, 2**32]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("boxes", "score", "threshold", "cause"),
+    [
+        ([[0, 0, 1, np.inf]], [1], 0.5, "box 0"),
+        ([[0, 0, 1, 1]] * 2, [0.1, np.nan], 0.5, "box 1"),
+        ([[0, 0, 1, 1]], [1, 2], 0.5, "shapes"),
+        ([[0, 0, 1, 1]], [1], 45, "iou_threshold"),
+    ],
+)
+def test_bad_input(boxes, score, threshold, cause):
+    with pytest.raises(ValueError, match=cause):
+        bc.nms(boxes, score, threshold)
+
+
+def test_a_suppressed_rotated_box_still_suppresses():
+    head = np.zeros((1, 6, 84), np.float32)
+    for i, (cx, angle, score) in enumerate(
+        [(20, 0, 0.9), (28, 0, 0.8), (36, 0, 0.7), (20, 1.5, 0.6)]
+    ):
+        head[0, :, i] = cx, 30, 30, 4, score, angle
+    found = bc.BoxDecoder("yolov8-obb", (64, 64), iou_threshold=0.5)(head, 64, 64)
+    assert found.score.tolist() == pytest.approx([0.9, 0.6])

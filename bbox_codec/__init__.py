@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import boxdecode, export, geometry, idx
+    from . import boxdecode, export, geometry, idx, tfrecord
     from .boxdecode import BoxDecoder, nms
     from .detections import Box, DetectionBatch, Detections
     from .errors import FormatError
@@ -38,6 +38,7 @@ __all__ = [
     "nms",
     "read_payload",
     "read_recording",
+    "tfrecord",
     "unpack",
 ]
 

@@ -26,6 +26,11 @@ enum bbc_fault {
     BBC_BAD_MAGIC,
     BBC_BAD_TYPE,
     BBC_TOO_LARGE,
+    BBC_BAD_CHECKSUM,
+    BBC_BAD_FIELD, /* a protobuf tag, varint or group that is not valid */
+    BBC_TOO_DEEP,
+    BBC_BAD_TEXT,
+    BBC_MISMATCH,
     BBC_FAULT_LIMIT = 256
 };
 
@@ -190,6 +195,88 @@ typedef struct {
 /* Returns the header's size. Faults: CUT_SHORT, BAD_MAGIC, BAD_TYPE, BAD_COUNT (the rank), and
  * TOO_LARGE when the dimensions that are not zero multiply to 2^62 bytes or more. */
 bbc_result bbc_parse_idx_header(const uint8_t *data, size_t size, bbc_idx_header *header);
+
+/* ---- TFRecord framing (records.c, crc32c.c) ------------------------------------------------ */
+
+enum { BBC_RECORD_HEADER_SIZE = 12, BBC_RECORD_FOOTER_SIZE = 4 };
+
+uint32_t bbc_crc32c(const uint8_t *data, size_t size);
+
+/* Returns the size, with its framing, of the record whose header starts `data`. Faults: CUT_SHORT,
+ * BAD_CHECKSUM, TOO_LARGE (2^48 bytes or more). */
+bbc_result bbc_record_size(const uint8_t *data, size_t size);
+
+/* The same, but the whole record must be there. BAD_CHECKSUM is at 12 if it is the data's. */
+bbc_result bbc_verify_record(const uint8_t *data, size_t size);
+
+/* Finds up to `capacity` whole records with good checksums. Returns how many, and writes one more
+ * entry than that to `starts`. With `headers_only` the data is not checked, and the last record may
+ * end past `size`. Like every function here that takes many records, it stops before a bad one, and
+ * reports the fault only if that is the first. */
+bbc_result bbc_split_records(const uint8_t *data, size_t size, bool headers_only, int64_t *starts,
+                             size_t capacity);
+
+/* Fills in both checksums of records that have only their lengths and data. Faults: CUT_SHORT. */
+bbc_result bbc_seal_records(uint8_t *data, size_t size);
+
+/* ---- Examples (example_parse.c, example_encode.c) ------------------------------------------ */
+
+enum bbc_kind { BBC_NO_KIND, BBC_BYTES_LIST, BBC_FLOAT_LIST, BBC_INT64_LIST, BBC_FEATURE_LIST };
+enum { BBC_MAX_GROUP_DEPTH = 100, BBC_ENTRY_WORDS = 5, BBC_PARSED_HEADER_WORDS = 5 };
+
+/* Parses the framed records at `starts` or, if that is NULL, all of `data` as one bare record.
+ * Returns the length of `work` that this needs, and fills it only if it has that `capacity`:
+ *   - the number of records parsed, then of entries, bytes values, floats and int64s;
+ *   - for each record, the number of entries up to its end;
+ *   - each entry: its key's start and end in `data`, its kind, and its values' first and end index;
+ *   - each bytes value's start and end in `data`, then the int64s, then the floats.
+ * With `sequence`, an entry of kind FEATURE_LIST is followed by its steps, whose keys start at -1.
+ * Faults: CUT_SHORT, BAD_FIELD, TOO_DEEP, BAD_TEXT (a key that is not UTF-8). */
+bbc_result bbc_parse_examples(const uint8_t *data, size_t size, const int64_t *starts, size_t count,
+                              bool sequence, int64_t *work, size_t capacity);
+
+typedef struct {
+    const uint8_t *key;
+    size_t key_size;
+    enum bbc_kind kind;
+    int64_t row_length; /* the number of values that a row must have, or -1 */
+    int64_t raw_size;   /* if not -1, a row is one bytes value of this size, which is copied */
+    bool optional;      /* a feature that is absent or has no kind is an empty row */
+    void *values;       /* floats, int64s, raw rows, or a start and an end in the input for each */
+    size_t used, capacity;
+    int64_t *ends;                          /* receives `used` after each row, unless it is NULL */
+    size_t entry_start, entry_end, pending; /* scratch */
+} bbc_column;
+
+/* Appends one row to each column for each framed record, and returns the number of rows. Columns
+ * are sorted by key size and then key. Faults as above and, at the index of the column, MISMATCH
+ * and TOO_LARGE (it is full). The values of other features are skipped unread. */
+bbc_result bbc_parse_columns(const uint8_t *data, size_t size, const int64_t *starts, size_t count,
+                             bbc_column *columns, size_t column_count);
+
+/* Values run from index row_starts[row] to row_starts[row + 1] or, if that is NULL, are
+ * `row_length` to a row. Bytes values are divided likewise, by `value_starts` or `value_size`. */
+typedef struct {
+    const uint8_t *key;
+    size_t key_size;
+    enum bbc_kind kind;
+    const uint8_t *values;
+    size_t values_size;
+    const int64_t *row_starts;
+    size_t row_length;
+    const int64_t *value_starts;
+    size_t value_count, value_size;
+} bbc_source_column;
+
+/* Both functions write framed Examples that are not yet sealed, and return their size. They need
+ * some slack, and so return more than `capacity`, having written nothing, to ask for that much.
+ * Starts and staged Examples must not change during the call; a column's values may. */
+bbc_result bbc_encode_columns(const bbc_source_column *columns, size_t column_count,
+                              size_t row_count, uint8_t *out, size_t capacity);
+
+/* A staged Example is a count of features. Each is the size of its key, the key, its kind, a count
+ * of values, for bytes that many starts and an end, and the values. Every number is an int64. */
+bbc_result bbc_encode_staged(const uint8_t *staged, size_t size, uint8_t *out, size_t capacity);
 
 /* ---- Rows of text (rows.c) ----------------------------------------------------------------- */
 

@@ -1,0 +1,140 @@
+"""How features map to columns, for reading and for writing."""
+
+import math
+import operator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from .._native import lib
+
+_KINDS = {"S": lib.BBC_BYTES_LIST, "f": lib.BBC_FLOAT_LIST, "i": lib.BBC_INT64_LIST}
+
+
+class _Spec:
+    dtype: np.dtype[Any]
+    kind: int
+    shape: tuple[int, ...] = ()
+    default: Any = None
+
+    def _set_type(self, dtype: DTypeLike) -> None:
+        self.dtype = np.dtype(np.float32 if dtype is float else dtype)
+        if self.dtype not in (np.dtype(np.int64), np.dtype(np.float32), np.dtype(bytes)):
+            raise ValueError(f"a feature holds np.int64, np.float32 or bytes, not {self.dtype}")
+        self.kind = _KINDS[self.dtype.kind]
+
+    def _set_shape(self, shape: int | tuple[int, ...]) -> None:
+        self.shape = tuple(map(operator.index, np.atleast_1d(np.array(shape, object))))
+        if min(self.shape, default=0) < 0 or math.prod(self.shape) >= 2**31:
+            raise ValueError(f"expected a shape of fewer than 2**31 values, found {shape}")
+
+    def __repr__(self) -> str:
+        shape = f", {self.shape}" if self.shape else ""
+        return f"{type(self).__name__}({self.dtype.name}{shape})"
+
+
+class Fixed(_Spec):
+    """A fixed number of values. `default` stands in where the feature is absent or has no kind."""
+
+    def __init__(
+        self, dtype: DTypeLike, shape: int | tuple[int, ...] = (), default: Any = None
+    ) -> None:
+        self._set_type(dtype)
+        self._set_shape(shape)
+        if default is not None:
+            values = (
+                np.array(default, object)
+                if self.kind == lib.BBC_BYTES_LIST
+                else exactly(default, self.dtype)
+            )
+            self.default = np.broadcast_to(values, self.shape).flatten()
+            if self.kind == lib.BBC_BYTES_LIST:
+                self.default[:] = list(map(as_bytes, self.default))
+
+
+class Raw(_Spec):
+    """One bytes value that holds an array, as `array.tobytes()` gives it."""
+
+    kind = lib.BBC_BYTES_LIST
+
+    def __init__(self, dtype: DTypeLike, shape: int | tuple[int, ...]) -> None:
+        self.dtype = np.dtype(dtype)
+        if self.dtype.hasobject or not self.dtype.itemsize:
+            raise ValueError(f"expected a type of fixed size for Raw, found {self.dtype}")
+        self._set_shape(shape)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+class Ragged(_Spec):
+    """Any number of values. A feature that is absent or has no kind is an empty row."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._set_type(dtype)
+
+
+Spec = Fixed | Raw | Ragged
+Schema = Mapping[str, Spec]
+
+
+@dataclass(eq=False)
+class RaggedColumn:
+    """Rows of any length: row i is values[offsets[i]:offsets[i + 1]]."""
+
+    values: Any
+    offsets: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Any:
+        row = range(len(self))[operator.index(row)]
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def check_schema(schema: Schema) -> None:
+    if not isinstance(schema, Mapping) or not all(
+        isinstance(name, str) and isinstance(spec, _Spec) for name, spec in schema.items()
+    ):
+        raise TypeError("expected a schema that maps names to Fixed, Raw or Ragged")
+    if not schema:
+        raise ValueError("expected a schema with at least one feature")
+
+
+def as_bytes(value: Any) -> bytes:
+    if isinstance(value, str):
+        return value.encode()
+    if not isinstance(value, (bytes, bytearray, memoryview)):
+        raise TypeError(f"expected bytes or str, found {type(value).__name__}")
+    return bytes(value)
+
+
+def exactly(values: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Numbers in that type. Floats may round to another float type, but nothing else may change."""
+    given = np.asarray(values)
+    if given.dtype == dtype:
+        return given
+    if dtype.kind in "iu" and given.dtype.kind == "f" and not isinstance(values, np.ndarray):
+        given = np.array(values, object)  # NumPy makes floats of a list with a very large integer
+    objects = given.ravel().tolist() if given.dtype.hasobject else ()
+    if given.dtype.kind not in "biufO" or not all(isinstance(value, Real) for value in objects):
+        raise TypeError(f"expected numbers, found {given.dtype}")
+    if np.can_cast(given.dtype, dtype):
+        return given.astype(dtype)
+    try:
+        with np.errstate(over="raise", invalid="ignore"):
+            converted = given.astype(dtype)
+        if dtype.kind == "f" or ((converted == given) & ((converted < 0) == (given < 0))).all():
+            return converted
+    except ArithmeticError:
+        pass
+    raise ValueError(f"found a value that {dtype} cannot hold")

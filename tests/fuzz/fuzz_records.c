@@ -1,0 +1,49 @@
+/* Records are given good checksums, and then perhaps damaged in one byte. */
+#include "harness.h"
+
+static uint32_t bitwise_crc(const uint8_t *data, size_t size) {
+    uint32_t crc = UINT32_MAX;
+    for (size_t i = 0; i < 8 * size; i++)
+        crc = crc >> 1 ^ ((crc ^ data[i / 8] >> i % 8) & 1 ? 0x82f63b78 : 0);
+    return ~crc;
+}
+
+static void any_claimed_length(input *in) {
+    uint8_t *header = take_buffer(in, BBC_RECORD_HEADER_SIZE);
+    uint32_t crc = bitwise_crc(header, 8);
+    memcpy(header + 8, &(uint32_t){(crc >> 15 | crc << 17) + 0xa282ead8}, 4);
+    bbc_result size = observed(bbc_record_size(header, BBC_RECORD_HEADER_SIZE));
+    CHECK(size >= 16 || (fault_code(size) == BBC_TOO_LARGE && (header[6] || header[7])));
+    CHECK(bbc_verify_record(header, BBC_RECORD_HEADER_SIZE) < 0);
+}
+
+HARNESS {
+    any_claimed_length(in);
+    size_t count = take(in, 5), capacity = take(in, 7), flip = take(in, 400), cut = take(in, 4);
+    size_t expected[6] = {0};
+    for (size_t i = 0; i < count; i++)
+        expected[i + 1] = expected[i] + 16 + take(in, take(in, 32) == 1 ? 14000 : 40);
+    size_t size = expected[count];
+    uint8_t *data = take_pattern(in, size);
+    CHECK(observed(bbc_crc32c(data, size)) == bitwise_crc(data, size));
+    observed(bbc_seal_records(data, size));
+    for (size_t i = 0; i < count; i++)
+        memcpy(data + expected[i], &(uint64_t){expected[i + 1] - expected[i] - 16}, 8);
+    CHECK(bbc_seal_records(data, size) == (bbc_result)size);
+    OBSERVE(data, size);
+
+    size_t good_size = cut == 1 && flip < size ? flip : size, whole = 0;
+    if (cut == 2 && flip < size)
+        data[flip] ^= 1 << flip % 8;
+    while (whole < count && whole < capacity &&
+           expected[whole + 1] <= (cut == 1 || cut == 2 ? flip : size))
+        whole++;
+    uint8_t *damaged = memcpy(allocate(good_size), data, good_size);
+    int64_t *starts = NEW(int64_t, capacity + 1);
+    bbc_result found = observed(bbc_split_records(damaged, good_size, false, starts, capacity));
+    CHECK(whole || !capacity ? found == (bbc_result)whole : found < 0);
+    found = observed(bbc_split_records(damaged, good_size, true, starts, capacity));
+    CHECK(found >= (bbc_result)whole || !whole);
+    for (bbc_result i = 0; i <= found; i++)
+        CHECK(starts[i] == (int64_t)expected[i]);
+}

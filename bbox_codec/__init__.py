@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import boxdecode, export, geometry, idx, tfrecord
+    from . import boxdecode, export, geometry, idx, tfrecord, yolo
     from .boxdecode import BoxDecoder, nms
     from .detections import Box, DetectionBatch, Detections
     from .errors import FormatError
@@ -40,6 +40,7 @@ __all__ = [
     "read_recording",
     "tfrecord",
     "unpack",
+    "yolo",
 ]
 
 _NAMES_BY_MODULE = {

@@ -19,6 +19,8 @@ __all__ = [
     "lib",
     "new",
     "pointer",
+    "struct_dtype",
+    "struct_pointer",
 ]
 
 NULL = ffi.NULL
@@ -50,6 +52,23 @@ def byte_pointer(buffer: Any) -> Any:
         # pointer into it, as a traceback can. An array in between keeps the view out of it.
         buffer = np.frombuffer(buffer, _UINT8)
     return _from_buffer(_BYTES, buffer)
+
+
+def struct_dtype(name: str) -> np.dtype[Any]:
+    """The NumPy type of a C struct of numbers, read from its one declaration in the header."""
+
+    def dtype_of(ctype: Any) -> Any:
+        return (
+            (dtype_of(ctype.item), ctype.length)
+            if ctype.kind == "array"
+            else ctype.cname.removesuffix("_t")
+        )
+
+    return np.dtype([(key, dtype_of(field.type)) for key, field in c_type(name).fields], align=True)
+
+
+def struct_pointer(name: str, array: NDArray[Any]) -> Any:
+    return _from_buffer(f"{name}[]", array)
 
 
 def fault(result: int) -> tuple[int, int]:

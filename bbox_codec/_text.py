@@ -4,6 +4,7 @@ from ._source import Path
 from .errors import FormatError
 
 MAX_TEXT_SIZE = 2**28
+NOT_UTF8 = "expected UTF-8 text: save the file with that encoding"
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_SIZE) -> str:
@@ -17,21 +18,15 @@ def read_text(path: Path, limit: int = MAX_TEXT_SIZE) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise not_utf8(path, data.count(b"\n", 0, error.start) + 1) from None
+        raise FormatError(NOT_UTF8, file=path, line=data.count(b"\n", 0, error.start) + 1) from None
     if "\0" in text:
-        raise not_utf8(path, text.count("\n", 0, text.index("\0")) + 1)
+        raise FormatError(NOT_UTF8, file=path, line=text.count("\n", 0, text.index("\0")) + 1)
     return text
 
 
-def not_utf8(path: Path, line: int) -> FormatError:
-    return FormatError(
-        "expected UTF-8 text: save the file with that encoding", file=path, line=line
-    )
-
-
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path, limit: int = MAX_TEXT_SIZE) -> list[str]:
     """A text file's lines, stripped, whichever system's line ends it has."""
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    text = read_text(path, limit).replace("\r\n", "\n").replace("\r", "\n").rstrip()
     return [line.strip() for line in text.split("\n")] if text else []
 
 

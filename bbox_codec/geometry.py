@@ -21,6 +21,7 @@ __all__ = [
     "normalize",
     "obb_corners",
     "obb_hull",
+    "warp",
 ]
 
 Floats = NDArray[np.float32]
@@ -194,6 +195,17 @@ def clamp(xyxy: ArrayLike, width: int, height: int) -> NDArray[Any]:
     """Limits corners to 0..width and 0..height inclusive."""
     planes = _planes_of(xyxy)
     clamp_planes(_flat(planes), corner_limits(width, height)[1])
+    return planes.T
+
+
+def warp(xyxy: ArrayLike, matrix: ArrayLike) -> NDArray[Any]:
+    """The bounds of boxes' corners after a 3 x 3 projective map. NaN if behind its horizon."""
+    planes = _planes_of(xyxy)
+    flat, matrix = _flat(planes), np.asarray(matrix)
+    corners = flat[[0, 2, 2, 0, 1, 1, 3, 3]].reshape(2, -1)
+    moved = (matrix[:, :2] @ corners + matrix[:, 2:]).reshape(3, 4, -1)
+    points = moved[:2] / np.where(moved[2] > 0, moved[2], np.nan)
+    flat[:2], flat[2:] = points.min(axis=1), points.max(axis=1)
     return planes.T
 
 

@@ -278,6 +278,36 @@ bbc_result bbc_encode_columns(const bbc_source_column *columns, size_t column_co
  * of values, for bytes that many starts and an end, and the values. Every number is an int64. */
 bbc_result bbc_encode_staged(const uint8_t *staged, size_t size, uint8_t *out, size_t capacity);
 
+/* ---- YOLO labels (labels.c) ---------------------------------------------------------------- */
+
+typedef struct {
+    double class_id;
+    double box[4]; /* the next four numbers or, for a polygon, its bounds as x1, y1, x2, y2 */
+    uint64_t hash; /* of the file's index and every number */
+    int32_t file, line, columns;
+    int16_t is_polygon;
+    int16_t is_readable; /* otherwise column `columns`, counted from 0, is not a finite number */
+} bbc_label_row;
+
+/* File i is bytes starts[i] to starts[i + 1]. Returns the number of lines that are neither blank
+ * nor comments, and writes as many as fit. An odd number of columns from 7 is a polygon, unless it
+ * is `pose_columns`. */
+bbc_result bbc_parse_labels(const uint8_t *text, size_t size, const int64_t *starts,
+                            size_t file_count, int32_t pose_columns, bbc_label_row *rows,
+                            size_t capacity);
+
+/* ---- Pictures as three planes of bytes (scale.c, hsv.c) ------------------------------------ */
+
+/* Resamples a picture bilinearly into part of another, in steps of 1/64 pixel. */
+bbc_result bbc_scale_picture(const uint8_t *picture, size_t width, size_t height, uint8_t *out,
+                             size_t out_width, size_t out_height, const bbc_sampling *x,
+                             const bbc_sampling *y);
+
+/* Turns the hue of RGB pixels by 0 to 1 of the circle, and scales saturation and value by 0 to 2.
+ */
+bbc_result bbc_adjust_hsv(const uint8_t *picture, size_t pixel_count, float hue, float saturation,
+                          float value, uint8_t *out);
+
 /* ---- Rows of text (rows.c) ----------------------------------------------------------------- */
 
 enum bbc_cell_kind { BBC_CELL_INT64, BBC_CELL_FLOAT32, BBC_CELL_TEXT };

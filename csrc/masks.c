@@ -1,20 +1,7 @@
 /* Bilinear resampling of instance masks. */
-#include "internal.h"
+#include "sampling.h"
 
 enum { STRIP = 512 };
-
-/* The two input pixels around a sample, and the weight of the second. Edges repeat. */
-typedef struct {
-    uint32_t before, after;
-    float weight;
-} neighbours;
-
-INLINE neighbours neighbours_of(const bbc_sampling *axis, size_t pixel, size_t length) {
-    double last = (double)(length - 1);
-    double at = clamp(((double)pixel + 0.5) * axis->gain + axis->pad - 0.5, 0, last);
-    uint32_t before = (uint32_t)at;
-    return (neighbours){before, before + (at < last), (float)(at - before)};
-}
 
 INLINE void stretch_row(const uint8_t *row, const neighbours *columns, size_t count, float *out) {
     for (size_t i = 0; i < count; i++) {
@@ -58,8 +45,7 @@ VECTORISED(void, resample_strip,
 bbc_result bbc_resample_mask(const uint8_t *mask, size_t width, size_t height, uint8_t *out,
                              size_t out_width, size_t out_height, const bbc_sampling *x,
                              const bbc_sampling *y, bool binary) {
-    if (!width || !height || MAX(width, height) > UINT32_MAX || x->last > out_width ||
-        y->last > out_height)
+    if (!sampling_fits(width, height, out_width, out_height, x, y))
         return fault(BBC_BAD_ARGUMENT, 0);
     for (size_t first = x->first; first < x->last; first += STRIP) {
         neighbours columns[STRIP];

@@ -116,7 +116,8 @@ def format_of(output: str | None) -> Any:
 def names_in(labels: str | None) -> dict[int, str] | None:
     if labels is None:
         return None
-    return bc.export.read_names(labels)
+    is_config = labels.lower().endswith((".yaml", ".yml", ".data"))
+    return bc.yolo.read_names(labels) if is_config else bc.export.read_names(labels)
 
 
 def refuse_to_replace_input(output: str | None, *inputs: Any) -> None:

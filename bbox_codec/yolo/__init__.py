@@ -1,0 +1,23 @@
+"""YOLO data sets: finding, checking and augmenting them. See docs/yolo.md."""
+
+from ..errors import needs_extra
+
+with needs_extra("images"):
+    from . import steps
+    from ._augment import Augment
+    from ._config import read_names
+    from ._dataset import Dataset, collate
+    from ._labels import Problem, read_labels, write_labels
+    from ._pictures import read_picture
+
+__all__ = [
+    "Augment",
+    "Dataset",
+    "Problem",
+    "collate",
+    "read_labels",
+    "read_names",
+    "read_picture",
+    "steps",
+    "write_labels",
+]

@@ -1,0 +1,93 @@
+"""Looking into folders whose names have crossed between operating systems."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+PICTURE_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in "avif bmp dng heic heif jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split()  # noqa: SIM905
+)
+_SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[-_ ]?(?:\d{4}|set))?", re.IGNORECASE)
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in letter case or in how accents are encoded."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+
+
+def split_named(name: str) -> str | None:
+    """Which of train, val and test this is a usual name for, if any."""
+    return match[1].lower() if (match := _SPLIT.fullmatch(name)) else None
+
+
+def is_picture(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in PICTURE_SUFFIXES
+
+
+def stem_of(name: str) -> str:
+    return name[: name.rfind(".")]
+
+
+class Listing(NamedTuple):
+    files: list[str]
+    folders: list[str]
+
+
+class Folders:
+    """Lists each folder once. Hidden files, which include macOS's `._` files, do not exist here."""
+
+    def __init__(self) -> None:
+        self._listings: dict[str, Listing] = {}
+        self._spellings: dict[str, dict[str, str]] = {}
+
+    def listing(self, folder: str) -> Listing:
+        if folder not in self._listings:
+            found = Listing([], [])
+            if os.path.isdir(folder):
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if entry.name[0] != ".":
+                            found[entry.is_dir()].append(entry.name)
+            self._listings[folder] = Listing(*map(sorted, found))
+        return self._listings[folder]
+
+    def find(self, base: str, parts: Iterable[str]) -> str | None:
+        """The existing path that these parts lead to from `base`, as the disk spells it."""
+        for part in parts:
+            if not os.path.exists(path := os.path.join(base, part)):
+                if (
+                    not os.access(base, os.R_OK)
+                    or (name := self._spelling(base).get(folded(part))) is None
+                ):
+                    return None
+                path = os.path.join(base, name)
+            base = path
+        return os.path.abspath(base)
+
+    def file_in(self, folder: str, name: str) -> str | None:
+        """As `find` for one name, but from the listing, as lists name thousands of files."""
+        spellings = self._spelling(folder)
+        found = spellings.get(name) or spellings.get(folded(name))
+        return found and os.path.join(folder, found)
+
+    def pictures_under(self, folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+        """In sorted order. Links to folders are followed, but not round in a circle."""
+        if (real := os.path.realpath(folder)) in above:
+            return
+        files, folders = self.listing(folder)
+        prefix, subfolders = os.path.join(folder, ""), set(folders)
+        for name in sorted([*filter(is_picture, files), *folders]):
+            if name in subfolders:
+                yield from self.pictures_under(prefix + name, (*above, real))
+            else:
+                yield prefix + name
+
+    def _spelling(self, folder: str) -> dict[str, str]:
+        if folder not in self._spellings:
+            files, folders = self.listing(folder)
+            names = files + folders
+            self._spellings[folder] = dict(zip(map(folded, names), names)) | dict(zip(names, names))
+        return self._spellings[folder]

@@ -1,0 +1,170 @@
+"""Decoding pictures, and the caches that keep them at training size."""
+
+import hashlib
+import io
+import os
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from .._sink import replacing
+from .._source import Path
+from ..errors import FormatError
+from ..geometry import Placement, Size
+
+Pixels = NDArray[np.uint8]
+
+_JPEG = ("JPEG", "MPO")
+_ORIENTATION_TAG, _SIDEWAYS = 0x0112, (5, 6, 7, 8)
+_REDUCED = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+}
+_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+
+
+class Picture(NamedTuple):
+    pixels: Pixels  # RGB (3, h, w), scaled to a long side of the training size
+    source_size: Size
+
+
+@contextmanager
+def _header(file: Any, name: Path | None) -> Iterator[Image.Image]:
+    """Pillow reads only the header, and refuses a picture that would inflate past its limit."""
+    try:
+        with Image.open(file) as header:
+            yield header
+    except FormatError:
+        raise
+    except Image.DecompressionBombError:
+        raise FormatError(
+            f"expected a picture of at most {2 * (Image.MAX_IMAGE_PIXELS or 0)} pixels", file=name
+        ) from None
+    except (OSError, ValueError, SyntaxError, cv2.error) as error:
+        cause = getattr(error, "strerror", None) or "its content is damaged or of an unknown format"
+        raise FormatError(
+            f"expected a readable picture, but {cause[0].lower()}{cause[1:]}", file=name
+        ) from None
+
+
+def _upright_size(header: Image.Image) -> Size:
+    sideways = "exif" in header.info and header.getexif().get(_ORIENTATION_TAG) in _SIDEWAYS
+    return (header.height, header.width) if sideways else header.size
+
+
+def decode(source: Path | bytes, long_side: int | None = None) -> tuple[Pixels, Size]:
+    """BGR (h, w, 3), turned as its EXIF says, and the full size.
+
+    A JPEG may come out smaller, though not under `long_side`, as that is several times faster.
+    """
+    name, file = (None, io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
+    with _header(file, name) as header:
+        data = (
+            np.frombuffer(source, np.uint8)
+            if isinstance(source, bytes)
+            else np.fromfile(source, np.uint8)
+        )
+        most = max(header.size) // long_side if long_side and header.format in _JPEG else 1
+        # A remainder would shift the picture against its labels.
+        factor = next(
+            (f for f in _REDUCED if f <= most and not header.width % f + header.height % f), 1
+        )
+        pixels: Any = cv2.imdecode(data, _REDUCED.get(factor, cv2.IMREAD_COLOR))
+        if pixels is None:
+            raise ValueError
+    return pixels, (pixels.shape[1] * factor, pixels.shape[0] * factor)
+
+
+def read_picture(source: Path | bytes) -> Pixels:
+    """A picture file as 8-bit RGB (3, height, width), turned as its EXIF says."""
+    return _rgb_planes(decode(source)[0])
+
+
+def size_of(source: Path | bytes) -> Size:
+    name, file = (None, io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
+    with _header(file, name) as header:
+        if header.format in _JPEG:
+            return _upright_size(header)
+    return decode(source)[1]  # libraries disagree on the orientation of other formats
+
+
+def check(path: str) -> None:
+    """Refuses what is not a picture, or is cut short, decoding only where there is doubt."""
+    with _header(path, path), open(path, "rb") as file:
+        file.seek(-8, os.SEEK_END)
+        if not file.read().endswith(_ENDINGS):
+            decode(path, 1)
+
+
+def _rgb_planes(bgr: Pixels) -> Pixels:
+    planes = np.empty((3, *bgr.shape[:2]), np.uint8)
+    cv2.split(bgr, list(planes[::-1]))
+    return planes
+
+
+def fitted_size(size: Size, side: int) -> Size:
+    gain = Placement.fit(size, (side, side)).gain
+    return round(size[0] * gain[0]), round(size[1] * gain[1])
+
+
+def resized(pixels: Pixels, size: Size) -> Pixels:
+    """Takes one plane or (h, w, 3). Bilinear sampling would skip pixels below half size."""
+    if pixels.shape[1::-1] == size:
+        return pixels
+    method = cv2.INTER_AREA if pixels.shape[1] > 2 * size[0] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)
+
+
+def load(path: str, side: int) -> Picture:
+    pixels, size = decode(path, side)
+    return Picture(_rgb_planes(resized(pixels, fitted_size(size, side))), size)
+
+
+class DiskCache:
+    """Keeps `load`'s results in a folder that can be deleted at any time."""
+
+    _HEADER = struct.Struct("<5q2I")  # the picture's file as it was, and its size in pixels
+
+    def __init__(self, folder: Path | None) -> None:
+        if folder is None:
+            import platformdirs
+
+            folder = platformdirs.user_cache_path("bbox_codec") / "pictures"
+        self._folder = os.path.abspath(folder)
+
+    def load(self, path: str, side: int) -> Picture:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return load(path, side)
+        stamp = side, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino % 2**63
+        entry = os.path.join(
+            self._folder, f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:32]}-{side}.rgb"
+        )
+        with suppress(
+            OSError, ValueError, struct.error
+        ):  # a missing or damaged entry is made again
+            data = np.fromfile(entry, np.uint8)
+            *stored, width, height = self._HEADER.unpack_from(data.data)
+            if tuple(stored) == stamp:
+                shape = 3, *fitted_size((width, height), side)[::-1]
+                return Picture(data[self._HEADER.size :].reshape(shape), (width, height))
+        picture = load(path, side)
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        with replacing(entry) as file:
+            file.writelines([self._HEADER.pack(*stamp, *picture.source_size), picture.pixels.data])
+        return picture
+
+
+def attempt(work: Callable[[str], Any], path: str) -> Any:
+    try:
+        return work(path)
+    except FormatError as error:
+        return error

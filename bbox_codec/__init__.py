@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import boxdecode, export, geometry, idx, tfrecord, yolo
+    from . import boxdecode, drawing, export, geometry, idx, tfrecord, yolo
     from .boxdecode import BoxDecoder, nms
+    from .datasets import convert, inspect
     from .detections import Box, DetectionBatch, Detections
     from .errors import FormatError
     from .geometry import Placement
@@ -28,13 +29,16 @@ __all__ = [
     "FormatError",
     "Placement",
     "boxdecode",
+    "convert",
     "count_frames",
     "decode",
     "decode_batch",
+    "drawing",
     "encode",
     "export",
     "geometry",
     "idx",
+    "inspect",
     "nms",
     "read_payload",
     "read_recording",
@@ -45,6 +49,7 @@ __all__ = [
 
 _NAMES_BY_MODULE = {
     "boxdecode": "BoxDecoder nms",
+    "datasets": "convert inspect",
     "detections": "Box DetectionBatch Detections",
     "errors": "FormatError",
     "geometry": "Placement",

@@ -109,7 +109,9 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
     """
     with ExitStack() as stack:
         file: Any = source
-        if isinstance(source, (str, os.PathLike)):
+        if hasattr(source, "fs") and not hasattr(source, "read"):  # from fsspec.open, not entered
+            file = stack.enter_context(file.fs.open(file.path, "rb"))
+        elif isinstance(source, (str, os.PathLike)):
             file = stack.enter_context(open(source, "rb", buffering=0))
         elif isinstance(source, (bytes, bytearray, memoryview)):
             file = io.BytesIO(source)

@@ -4,6 +4,7 @@ import os
 for variable in "OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON":
     os.environ[f"{variable}_NUM_THREADS"] = "1"
 os.environ |= {"TF_CPP_MIN_LOG_LEVEL": "3", "YOLO_VERBOSE": "false", "YOLO_OFFLINE": "true"}
+os.environ.pop("PYTHONUNBUFFERED", None)  # it would slow the peers' scripts
 os.environ |= {"NO_ALBUMENTATIONS_UPDATE": "1", "TQDM_DISABLE": "1"}
 
 

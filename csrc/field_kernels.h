@@ -43,8 +43,10 @@ static int64_t NAME(first_rank_above)(const view *field, float bound) {
 
 INLINE bool NAME(any_within)(const STORED *values, size_t count, LANE low, LANE high) {
     FLAG found = 0;
-    for (size_t i = 0; i < count; i++)
-        found |= (FLAG)(TO_LANE(values[i]) >= low) & (FLAG)(TO_LANE(values[i]) <= high);
+    for (size_t i = 0; i < count; i++) {
+        LANE value = TO_LANE(values[i]);
+        found |= (FLAG)((value >= low ? -1 : 0) & (value <= high ? -1 : 0));
+    }
     return found;
 }
 
@@ -93,10 +95,10 @@ VECTORISED(void, NAME(mark_rows),
            (field, values, count, low, marks))
 
 INLINE FLAG NAME(any_row_passes)(const STORED *const *rows, size_t cell, LANE bound) {
-    LANE best = bound;
+    FLAG passes = 0;
     for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
-        best = MAX(TO_LANE(rows[row][cell]), best);
-    return (FLAG) - (best > bound);
+        passes |= (FLAG) - (FLAG)(TO_LANE(rows[row][cell]) > bound);
+    return passes;
 }
 
 /* Streams each channel once, and writes only where a chunk of cells has something. */

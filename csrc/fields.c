@@ -10,8 +10,9 @@ INLINE uint32_t bits_of_rank(int64_t rank, uint32_t sign) {
 
 INLINE int16_t rank_of_half(uint16_t bits, int16_t infinity) {
     int16_t magnitude = (int16_t)(bits & 0x7fff);
-    int16_t rank = (int16_t)bits < 0 ? (int16_t)-magnitude : magnitude;
-    return magnitude > infinity ? (int16_t)INT16_MIN : rank;
+    /* A NaN counts as negative, which puts it below minus infinity. */
+    int16_t sign = (int16_t)((int16_t)(bits | (uint16_t)(infinity - magnitude)) >> 15);
+    return (int16_t)((magnitude ^ sign) - sign);
 }
 
 INLINE float float_of_half(uint16_t half) {

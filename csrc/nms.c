@@ -4,6 +4,15 @@
 
 #include <math.h>
 
+/* No value is NaN, so each processor gets the form that is one instruction for it. */
+#ifdef __aarch64__
+#define LOWER fminf
+#define HIGHER fmaxf
+#else
+#define LOWER MIN
+#define HIGHER MAX
+#endif
+
 enum { LANES = 16, BOXES_PER_CHAIN = 8, FEW_KEPT = 128 };
 
 typedef struct {
@@ -60,9 +69,9 @@ INLINE bool block_suppresses(const block *kept, box next, float threshold) {
     int32_t suppressed = 0;
     KEEP_LOOP
     for (size_t i = 0; i < LANES; i++) {
-        float width = MIN(kept->x2[i], next.x2) - MAX(kept->x1[i], next.x1);
-        float height = MIN(kept->y2[i], next.y2) - MAX(kept->y1[i], next.y1);
-        float overlap = MAX(width, 0) * MAX(height, 0);
+        float width = LOWER(kept->x2[i], next.x2) - HIGHER(kept->x1[i], next.x1);
+        float height = LOWER(kept->y2[i], next.y2) - HIGHER(kept->y1[i], next.y1);
+        float overlap = HIGHER(width, 0) * HIGHER(height, 0);
         suppressed |= (overlap / (kept->area[i] + next.area - overlap) > threshold) &
                       (kept->group[i] == next.group);
     }

@@ -2,7 +2,8 @@
 
 from ._archive import read_archive
 from ._decoder import BoxDecoder
+from ._files import infer_model_size, read_heads
 from ._nms import nms
 from .families import DECODE_TYPES
 
-__all__ = ["DECODE_TYPES", "BoxDecoder", "nms", "read_archive"]
+__all__ = ["DECODE_TYPES", "BoxDecoder", "infer_model_size", "nms", "read_archive", "read_heads"]

@@ -31,7 +31,7 @@ def read_archive(source: Source) -> dict[str, Any]:
     payloads. Settings that the archive does not give are left out.
     """
     where = source if isinstance(source, (str, os.PathLike)) else None
-    files = read_members(source, lambda name: _CONFIG.fullmatch(name) or _MANIFEST.fullmatch(name))
+    files = read_members(source, is_settings_file)
     if not files:
         raise FormatError("expected a *_mpk.json or a boxdecoder.json, found neither", file=where)
     settings: dict[str, Any] = {}
@@ -76,6 +76,10 @@ def decoder_options(packaged: dict[str, Any], overrides: dict[str, Any]) -> dict
         if required not in options:
             raise ValueError(f"the archive does not give {required}, so pass it")
     return options
+
+
+def is_settings_file(name: str) -> bool:
+    return bool(_CONFIG.fullmatch(name) or _MANIFEST.fullmatch(name))
 
 
 def _precedence(path: str) -> tuple[bool, bool, str]:

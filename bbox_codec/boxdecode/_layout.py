@@ -82,6 +82,7 @@ class Family(NamedTuple):
     layouts: Callable[[list[Head], Options, str], Iterable[Layout]]
     expected: Callable[[Options], str]
     resize: Resize = "letterbox"
+    finest_stride: int = USUAL_STRIDES[0]
 
 
 def grid_at(stride: int, model_size: Size) -> Size:

@@ -1,5 +1,7 @@
 """The `bbox-codec` command. Commands import NumPy only when they run, so that help is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -8,7 +10,8 @@ from typing import Any, NoReturn
 import click
 
 from .. import __version__
-from ._detections import decode
+from ._datasets import convert, inspect, show
+from ._detections import decode, draw, postprocess
 
 
 class _Commands(click.Group):
@@ -23,16 +26,33 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[decode], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[decode, postprocess, draw, inspect, show, convert],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="bbox-codec")
-def commands() -> None:
+@click.pass_context
+def commands(context: click.Context) -> None:
     """Decode, inspect, draw and convert the bytes around an object detector."""
+    if context.invoked_subcommand not in ("decode", "postprocess"):
+        _silence_picture_decoders()
+
+
+def _silence_picture_decoders() -> None:
+    """libpng and libjpeg print their own complaints, where we promise one line."""
+    if sys.stderr and sys.stderr is sys.__stderr__:
+        sys.stderr = open(os.dup(2), "w", buffering=1, errors="backslashreplace")  # noqa: SIM115
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def main() -> NoReturn:
     # Exiting by exception lets a writer remove its temporary file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Nothing here gains from the BLAS threads that NumPy would start, or from the collector
+    # walking its modules, and together they are a fifth of a short run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(commands.main(prog_name="bbox-codec", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

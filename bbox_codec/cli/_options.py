@@ -28,6 +28,12 @@ def parse_number(text: str) -> float:
     return number
 
 
+def parse_list(text: str) -> Any:
+    import json
+
+    return json.loads(f"[{text}]")
+
+
 def _parse_frame_size(text: str) -> int | str:
     if text != "packed" and not text.isdecimal():
         raise ValueError(f"expected a number of bytes or 'packed', found {text!r}")
@@ -78,6 +84,14 @@ min_score_option = click.option(
 )
 labels_option = click.option(
     "--labels", metavar="FILE", help="Class names: one on each line, or a data.yaml."
+)
+picture_output = click.option(
+    "-o", "--output", metavar="FILE", required=True, help="A .png or .jpg to write."
+)
+resize_option = click.option(
+    "--resize",
+    type=click.Choice(["letterbox", "letterbox-top-left", "stretch"]),
+    help="How the picture was fitted to the model.",
 )
 text_options = together(
     labels_option,

@@ -27,6 +27,7 @@ _DTYPES = {
         0x0E: "f8",
     }.items()
 }
+IDX_DTYPES = tuple(_DTYPES.values())
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
 _PROBLEMS = {
     lib.BBC_CUT_SHORT: "expected an IDX header, but the data ends",
@@ -114,13 +115,18 @@ def open_idx(source: Source) -> Iterator[tuple[Header, Stream]]:
         yield header, stream
 
 
-def read_rows(source: Source, rows_at_a_time: int) -> Iterator[NDArray[Any]]:
+def rows_per_piece(row_size: int) -> int:
+    return _STEP // max(row_size, 1) + 1
+
+
+def read_rows(source: Source) -> Iterator[NDArray[Any]]:
     """The array in pieces along its first axis."""
     with open_idx(source) as (header, stream):
         count, *row_shape = header.shape or (1,)
         row_size = header.nbytes // max(count, 1)
-        for first in range(0, count, rows_at_a_time):
-            rows = min(rows_at_a_time, count - first)
+        step = rows_per_piece(row_size)
+        for first in range(0, count, step):
+            rows = min(step, count - first)
             yield _read_values(stream, header, first * row_size, rows * row_size).reshape(
                 rows, *row_shape
             )

@@ -71,7 +71,7 @@ def runs(source: Sources, shard: Shard) -> Iterator[Run]:
 
 
 def list_files(source: Any) -> list[Source]:
-    if isinstance(source, (str, os.PathLike)):
+    if isinstance(source, (str, os.PathLike)) and not hasattr(source, "fs"):
         path = os.fspath(source)
         if os.path.exists(path) or not glob.has_magic(path):
             return [path]

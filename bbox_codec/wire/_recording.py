@@ -51,7 +51,7 @@ def read_recording(
 def count_frames(source: Source, *, frame_size: FrameSize) -> int:
     """The number of frames in a recording. A plain file of one frame size is only measured."""
     frame_size = checked_frame_size(frame_size, "bbox")
-    with open_source(source, _looks_plain) as stream:
+    with open_source(source, looks_like_payloads) as stream:
         size = stream.size()
         skipped = size // frame_size if size and frame_size != "packed" else 0
         return skipped + sum(len(s) - 1 for _, _, s in _runs(stream, frame_size, skipped, None))
@@ -61,7 +61,7 @@ def read_payload(
     source: Source, width: int | None = None, height: int | None = None, *, kind: Kind = "bbox"
 ) -> Detections:
     """Decodes a file of one payload. Data after its last box is an error, as it may be more."""
-    with open_source(source, _looks_plain) as stream:
+    with open_source(source, looks_like_payloads) as stream:
         window = Window(stream)
         window.fill(_layouts.MAX_HEADER_SIZE)
         tagged = window.buffer[:4] in _layouts.MAGICS
@@ -97,7 +97,7 @@ def _refuse_more_data(padding: memoryview, position: int) -> None:
         )
 
 
-def _looks_plain(stream: Stream) -> bool:
+def looks_like_payloads(stream: Stream) -> bool:
     head = stream.peek(COUNT_SIZE)
     return head in _layouts.MAGICS or int.from_bytes(head, "little") < _MAX_PLAIN_COUNT
 
@@ -110,7 +110,7 @@ def _batches(
     start: int,
     stop: int | None,
 ) -> Iterator[DetectionBatch]:
-    with open_source(source, _looks_plain) as stream:
+    with open_source(source, looks_like_payloads) as stream:
         for window, first, starts in _runs(stream, frame_size, start, stop):
             data = window.view()[starts[0] :]
             position = window.position + int(starts[0])

@@ -5,13 +5,11 @@ import os
 import pathlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 
-from .._progress import tracked
 from .._source import Path
 from ..errors import FormatError
 from ..geometry import Floats, Placement, Size
@@ -114,12 +112,7 @@ class Dataset:
         if self.cache == "ram":
             _refuse_oversized_cache(len(indices), self.image_size)
             work = partial(_pictures.load, side=self.image_size)
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
-        try:
-            attempts = pool.map(partial(_pictures.attempt, work), [paths[i] for i in indices])
-            results = list(tracked(attempts, " pictures", len(indices)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        results = _pictures.attempt_all(work, [paths[i] for i in indices])
         self._refuse_or_note([r for r in results if isinstance(r, FormatError)], skip, "pictures")
         self._in_ram = [result for result in results if isinstance(result, Picture)]
         return [i for i, result in zip(indices, results) if not isinstance(result, FormatError)]
@@ -175,7 +168,7 @@ class Dataset:
         return (
             self._in_ram[index].source_size
             if self._in_ram
-            else _pictures.size_of(self._paths[index])
+            else _pictures.describe(self._paths[index]).size
         )
 
     def placement(self, index: int) -> Placement:

@@ -134,6 +134,13 @@ def find(source: str, split: str | None) -> Found:
     return found
 
 
+def splits_to_open(source: str) -> list[str | None]:
+    """Each split of a config, or None for a source that needs none."""
+    is_config = os.path.isfile(source) and source.lower().endswith(CONFIG_SUFFIXES)
+    splits = read_config(os.path.abspath(source), Folders()).splits if is_config else []
+    return [*splits] or [None]
+
+
 def _split_of(config: Config | None, key: str, folders: Folders) -> list[str]:
     """A split's pictures, or none where it is missing."""
     found = Found(folders, "", config)

@@ -33,6 +33,11 @@ class Problem(NamedTuple):
     line: int | None
     message: str
 
+    @property
+    def is_damage(self) -> bool:
+        """Whether a picture was left out, which only on_error="skip" allows."""
+        return self.message.startswith("skipped")
+
     def __str__(self) -> str:
         return printable(str(FormatError(self.message, file=self.path, line=self.line)))
 

@@ -5,6 +5,7 @@ import io
 import os
 import struct
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from .._progress import tracked
 from .._sink import replacing
 from .._source import Path
 from ..errors import FormatError
@@ -54,11 +56,6 @@ def _header(file: Any, name: Path | None) -> Iterator[Image.Image]:
         ) from None
 
 
-def _upright_size(header: Image.Image) -> Size:
-    sideways = "exif" in header.info and header.getexif().get(_ORIENTATION_TAG) in _SIDEWAYS
-    return (header.height, header.width) if sideways else header.size
-
-
 def decode(source: Path | bytes, long_side: int | None = None) -> tuple[Pixels, Size]:
     """BGR (h, w, 3), turned as its EXIF says, and the full size.
 
@@ -87,12 +84,21 @@ def read_picture(source: Path | bytes) -> Pixels:
     return _rgb_planes(decode(source)[0])
 
 
-def size_of(source: Path | bytes) -> Size:
+class Description(NamedTuple):
+    format: str  # in lower case
+    size: Size  # once it is turned upright
+    is_turned: bool
+
+
+def describe(source: Path | bytes) -> Description:
     name, file = (None, io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
     with _header(file, name) as header:
-        if header.format in _JPEG:
-            return _upright_size(header)
-    return decode(source)[1]  # libraries disagree on the orientation of other formats
+        format = "jpeg" if header.format in _JPEG else str(header.format).lower()
+        orientation = header.getexif().get(_ORIENTATION_TAG, 1) if "exif" in header.info else 1
+        size = (header.height, header.width) if orientation in _SIDEWAYS else header.size
+    if format != "jpeg" and (format != "png" or orientation != 1):
+        size = decode(source)[1]  # libraries disagree on how to turn other formats
+    return Description(format, size, orientation in range(2, 9))
 
 
 def check(path: str) -> None:
@@ -163,8 +169,17 @@ class DiskCache:
         return picture
 
 
-def attempt(work: Callable[[str], Any], path: str) -> Any:
+def attempt_all(work: Callable[[str], Any], paths: list[str]) -> list[Any]:
+    """Each picture's result or `FormatError`. OpenCV releases the GIL, so this uses threads."""
+
+    def attempt(path: str) -> Any:
+        try:
+            return work(path)
+        except FormatError as error:
+            return error.with_traceback(None)
+
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
     try:
-        return work(path)
-    except FormatError as error:
-        return error
+        return list(tracked(pool.map(attempt, paths), " pictures", len(paths)))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -8,7 +8,7 @@ C_FLAGS := @csrc/flags.txt -Icsrc
 SANITIZERS := -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all
 PATHS := native portable arm arm-portable
 
-.PHONY: fuzz replay fuzz-coverage
+.PHONY: fuzz replay check-vectors fuzz-coverage
 .SECONDARY:
 
 fuzz: $(HARNESSES:%=fuzz-%)
@@ -44,6 +44,9 @@ replay-%: $(PATHS:%=build/replay/%/core.o)
 			>build/replay/$(path)/$*.digest; \
 		diff build/replay/native/$*.digest build/replay/$(path)/$*.digest;)
 	@echo "$*: $$(cat build/replay/native/$*.digest) on $(PATHS)"
+
+check-vectors: build/replay/native/core.o build/replay/arm/core.o
+	$(PYTHON) tests/fuzz/check_vectors.py $^
 
 build/coverage/%.profraw: tests/fuzz/fuzz_%.c $(HARNESS_INPUTS) fuzz-%
 	@mkdir -p $(@D)

@@ -35,4 +35,4 @@ def _expected(options: Options) -> str:
     return f"heads of depth nc, 2 and 2 on a grid of {grids_text(options, _STRIDES)}"
 
 
-TYPES = {"centernet": Family(_layouts, _expected)}
+TYPES = {"centernet": Family(_layouts, _expected, "letterbox", _STRIDES[0])}

@@ -52,4 +52,4 @@ def _expected(options: Options) -> str:
     return f"for each grid ({grids_text(options, _STRIDES)}) heads of depth {slots} and {4 * slots}"
 
 
-TYPES = {"rcnn-stage1": Family(_layouts, _expected, "letterbox-top-left")}
+TYPES = {"rcnn-stage1": Family(_layouts, _expected, "letterbox-top-left", _STRIDES[0])}

@@ -7,7 +7,7 @@ C_INPUTS := $(filter-out %/__pycache__,$(wildcard csrc/*))
 C_FILES := $(wildcard csrc/*.[ch] tests/fuzz/*.[ch])
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wvla -Werror
 
-.PHONY: demo test build lint format bench run-bench
+.PHONY: demo test build lint format check-package bench run-bench
 
 demo: build
 	$(BIN)/bbox-codec decode examples/street.bbox --size 1280x720 --labels examples/labels.txt
@@ -31,13 +31,16 @@ format: $(VENV)/has-lint
 	$(BIN)/ruff format -q .
 	$(BIN)/clang-format -i $(C_FILES)
 
+check-package: $(VENV)/has-lint
+	tests/check_package.sh $(BIN)/python
+
 # The peers take gigabytes, so they get an environment of their own.
 BENCH_VENV ?= .venv-bench
 bench:
 	$(MAKE) VENV=$(BENCH_VENV) run-bench
 
 run-bench: $(VENV)/has-bench build
-	$(BIN)/python -m pytest -q benchmarks --benchmark-quiet $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

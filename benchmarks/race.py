@@ -75,5 +75,5 @@ def peak_megabytes(code):
 def measure_memory(benchmark, title, code, limit):
     benchmark.group = title
     peak = benchmark.pedantic(peak_megabytes, (code,), rounds=1)
-    benchmark.extra_info.update(contender=OURS, floor=False, per=1, megabytes=peak)
+    benchmark.extra_info.update(contender=OURS, floor=False, per=1, note=f"{peak:.0f} MB")
     assert peak < limit

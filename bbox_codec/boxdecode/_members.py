@@ -12,6 +12,7 @@ MAX_ARCHIVE_SIZE = 2**32  # unpacked
 MAX_MEMBERS = 10_000
 MAX_WANTED_SIZE = 2**24
 _MAX_TAR_HEADER_SIZE = 2**14
+_MAX_PADDING = 2**21
 
 
 def read_members(source: Source, is_wanted: Wanted) -> dict[str, bytes]:
@@ -67,10 +68,8 @@ def _files_in_tar(source: Source, is_wanted: Wanted) -> Iterator[tuple[str, byte
                 f"expected a tar archive, but it is damaged: {error}", byte=content.tell()
             ) from None
         # tarfile takes a damaged header for the end. Reading on also verifies the gzip checksum.
-        ending = content.last_read
-        while ending and not ending.strip(b"\0"):
-            ending = content.take(2**16)
-        if ending or not content.last_read:
+        ending = content.last_read + content.take(_MAX_PADDING)
+        if not content.last_read or ending.strip(b"\0") or stream.peek(1):
             raise FormatError(
                 "expected a tar archive to end in zeros, but it is damaged", byte=content.tell()
             )

@@ -76,7 +76,7 @@ class Output:
                 + [(os.path.join(new, name), os.path.join(folder, name)) for name in names]
             )
         except OSError as error:
-            if str(error.filename).startswith(scratch):
+            if error.errno and str(error.filename or scratch).startswith(scratch):
                 error.filename = self.path
             raise
         finally:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._native import fault, format_error, lib, new
 from .._sink import open_sink
-from .._source import Path, Source, Stream, open_source
+from .._source import MAX_ITEM_SIZE, Path, Source, Stream, open_source
 from ..errors import FormatError
 
 _DTYPES = {
@@ -37,7 +37,7 @@ _PROBLEMS = {
     lib.BBC_TOO_LARGE: "expected dimensions that a file could hold",
 }
 _STEP = 2**20
-_USUAL_COMPRESSION_RATIO = 8
+_USUAL_COMPRESSION_RATIO, _MOST_COMPRESSION_RATIO = 8, 10_000  # xz reaches 7,000 on zeros
 
 
 class Header(NamedTuple):
@@ -155,7 +155,12 @@ def _read_header(stream: Stream) -> Header:
 
 def _read_values(stream: Stream, header: Header, start: int, size: int) -> NDArray[Any]:
     # The header may lie, so memory follows what is really stored, and then what really arrives.
-    trusted = max(_USUAL_COMPRESSION_RATIO * (stream.stored_size() or 0), _STEP)
+    stored = stream.stored_size()
+    trusted = max(_USUAL_COMPRESSION_RATIO * (stored or 0), _STEP)
+    if stored is not None and size > max(_MOST_COMPRESSION_RATIO * stored, MAX_ITEM_SIZE):
+        raise FormatError(
+            f"expected a shape that {stored} compressed bytes can hold, found {header.shape}"
+        )
     data = np.empty(min(size, trusted), np.uint8)
     filled = stream.read_full(data.data)
     while len(data) == filled < size:

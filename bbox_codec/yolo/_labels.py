@@ -20,6 +20,7 @@ from ..geometry import Floats
 from ._config import MAX_CLASSES
 
 MAX_LABEL_FILE_SIZE = 2**24
+MAX_LABEL_LINES = 2**17
 _PARSED_AT_A_TIME = 2**21
 _ROW = struct_dtype("bbc_label_row")
 _NOISE = 1e-4
@@ -148,6 +149,8 @@ def _read_small_file(path: str) -> bytes:
         os.close(file)
     if len(text) > MAX_LABEL_FILE_SIZE:
         raise FormatError(f"expected a label file of at most {MAX_LABEL_FILE_SIZE} bytes")
+    if len(text) > MAX_LABEL_LINES and max(map(text.count, (b"\n", b"\r"))) > MAX_LABEL_LINES:
+        raise FormatError(f"expected a label file of at most {MAX_LABEL_LINES} rows")
     return text
 
 

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import boxdecode, drawing, export, geometry, idx, tfrecord, yolo
+    from . import boxdecode, export, geometry, idx, tfrecord
+    from . import drawing as drawing
+    from . import yolo as yolo
     from .boxdecode import BoxDecoder, nms
     from .datasets import convert, inspect
     from .detections import Box, DetectionBatch, Detections
@@ -33,7 +35,6 @@ __all__ = [
     "count_frames",
     "decode",
     "decode_batch",
-    "drawing",
     "encode",
     "export",
     "geometry",
@@ -44,9 +45,9 @@ __all__ = [
     "read_recording",
     "tfrecord",
     "unpack",
-    "yolo",
 ]
 
+_WITH_EXTRAS = ("drawing", "yolo")  # not in __all__, so that `import *` works without them
 _NAMES_BY_MODULE = {
     "boxdecode": "BoxDecoder nms",
     "datasets": "convert inspect",
@@ -59,7 +60,7 @@ _NAMES_BY_MODULE = {
 if not TYPE_CHECKING:  # so that type checkers still report a misspelt name
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name not in (*__all__, *_WITH_EXTRAS):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         home = next((key for key, names in _NAMES_BY_MODULE.items() if name in names.split()), None)
         module = import_module(f".{home or name}", __name__)
@@ -67,4 +68,4 @@ if not TYPE_CHECKING:  # so that type checkers still report a misspelt name
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, *_WITH_EXTRAS]

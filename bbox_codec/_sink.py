@@ -18,8 +18,9 @@ def temporary_name(path: Path) -> str:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block succeeds, and is removed if it fails."""
     mode = os.stat(path).st_mode if os.path.exists(path) else None
-    if mode is not None and not stat.S_ISREG(mode):
-        with open(path, "wb") as device:  # a pipe or device cannot be replaced
+    is_descriptor = os.fspath(path).startswith(("/dev/std", "/dev/fd/"))
+    if mode is not None and (is_descriptor or not stat.S_ISREG(mode)):
+        with open(path, "ab") as device:  # a pipe or device cannot be replaced
             yield device
         return
     target = os.path.realpath(path)

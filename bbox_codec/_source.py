@@ -108,9 +108,8 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
     Plain data can start like compressed data, so each format says first how to tell its own.
     """
     with ExitStack() as stack:
-        file: Any = source
-        if hasattr(source, "fs") and not hasattr(source, "read"):  # from fsspec.open, not entered
-            file = stack.enter_context(file.fs.open(file.path, "rb"))
+        if (file := opened(source)) is not source:
+            stack.enter_context(file)
         elif isinstance(source, (str, os.PathLike)):
             file = stack.enter_context(open(source, "rb", buffering=0))
         elif isinstance(source, (bytes, bytearray, memoryview)):
@@ -130,6 +129,12 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
             yield stream
         except FormatError as error:
             raise error.within(stream.name) from None
+
+
+def opened(source: Any) -> Any:
+    """A real file for what `fsspec.open` returns, and any other source as it is."""
+    is_unopened = hasattr(source, "fs") and not hasattr(source, "read")
+    return source.fs.open(source.path, "rb") if is_unopened else source
 
 
 def _reader(file: Any, live: bool) -> Callable[[memoryview], int]:

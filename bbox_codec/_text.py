@@ -1,9 +1,13 @@
 """Text that comes from users: reading it, and showing it safely."""
 
+import re
+
 from ._source import Path
 from .errors import FormatError
 
 MAX_TEXT_SIZE = 2**28
+# Controls, line separators, overrides of direction, and surrogates.
+_CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 NOT_UTF8 = "expected UTF-8 text: save the file with that encoding"
 
 
@@ -41,6 +45,6 @@ def read_names(path: Path) -> dict[int, str]:
 
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that a terminal does not obey them."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return (
+        text if text.isprintable() else re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text)
+    )

@@ -45,6 +45,13 @@ class _Boxes:
     def _arrays(self) -> dict[str, NDArray[Any]]:
         return {name: array for name in _PER_BOX if (array := getattr(self, name)) is not None}
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("the (N, 6) table is always a copy")
+        table = np.empty((len(self.score), 6), dtype or np.float32)
+        table[:, :4], table[:, 4], table[:, 5] = self.xyxy, self.score, self.class_id
+        return table
+
     @property
     def layout(self) -> str:
         """What each row holds, such as "boxes" or "boxes, keypoints 17x3"."""
@@ -128,13 +135,6 @@ class Detections(_Boxes):
         if chosen.score.ndim != 1:
             raise IndexError("expected an integer, a slice, or a 1-D mask or list of rows")
         return chosen
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise ValueError("the (N, 6) table is always a copy")
-        table = np.empty((len(self), 6), dtype or np.float32)
-        table[:, :4], table[:, 4], table[:, 5] = self.xyxy, self.score, self.class_id
-        return table
 
     def __repr__(self) -> str:
         size = " in {}x{}".format(*self.size) if self.size else ""

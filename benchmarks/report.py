@@ -71,7 +71,10 @@ AREAS = {
     "cli": "Command line",
     "limits": "Limits and growth",
 }
-PACKAGES = "numpy cffi isal opencv-python-headless torch torchvision ultralytics lsnms powerboxes tensorflow-cpu tfrecord idx2numpy"
+PACKAGES = (
+    "numpy cffi isal opencv-python-headless torch torchvision ultralytics lsnms powerboxes "
+    "tensorflow-cpu tfrecord idx2numpy"
+)
 
 
 def machine() -> str:

@@ -80,6 +80,10 @@ def test_names_stay_text():
     assert "\x1b" not in text_of(found, "table", names=names)
 
 
+def test_joiners_and_odd_spaces_are_not_controls():
+    assert "a\u200cb\xa0c" in text_of(boxes(0), "csv", names=["a\u200cb\xa0c"])
+
+
 def test_long_output_is_whole():
     assert [
         row["category_id"] for row in json.loads(text_of(boxes(*range(50000)), "coco"))

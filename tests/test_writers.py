@@ -74,6 +74,12 @@ def test_a_swallowed_failure_still_fails_the_writer():
         writer.write(bytes(10**6))
 
 
+def test_standard_output_is_added_to(tmp_path):
+    with open(make(tmp_path, {"log": "old"}) / "log", "ab") as log:
+        bc.yolo.write_labels(f"/dev/fd/{log.fileno()}", [[0, 1, 1, 1, 1]])
+    assert (tmp_path / "log").read_text() == "old0 1.0 1.0 1.0 1.0\n"
+
+
 def test_links_and_permissions_are_kept(tmp_path):
     (tmp_path / "a").touch(0o600)
     (tmp_path / "link").symlink_to("a")

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar
 
 import click
@@ -15,6 +16,20 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 TEXT_FORMATS = ("table", "jsonl", "csv", "coco")
 
 
+def _parser(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """Older releases of click would drop a ValueError's message."""
+
+    @wraps(parse)
+    def convert(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
+
+
+@_parser
 def parse_size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(\d+)\s*[xX\N{MULTIPLICATION SIGN}]\s*(\d+)\s*", text)
     if not match:
@@ -22,24 +37,28 @@ def parse_size(text: str) -> tuple[int, int]:
     return bc.geometry.checked_size(int(match[1]), int(match[2]))
 
 
+@_parser
 def parse_number(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"expected a number, found {text!r}")
     return number
 
 
+@_parser
 def parse_list(text: str) -> Any:
     import json
 
     return json.loads(f"[{text}]")
 
 
+@_parser
 def _parse_frame_size(text: str) -> int | str:
     if text != "packed" and not text.isdecimal():
         raise ValueError(f"expected a number of bytes or 'packed', found {text!r}")
     return text if text == "packed" else int(text)
 
 
+@_parser
 def _parse_ids(text: str) -> int | list[int]:
     from .._text import read_text
 

@@ -35,10 +35,8 @@ def read_batches(
 def _batches(all_runs: Iterator[Run], builder: "_Builder", batch_size: int) -> Iterator[Batch]:
     try:
         for run in all_runs:
-            while len(run.starts) > 1:
-                run = run.rest(
-                    builder.add(run, min(len(run.starts) - 1, batch_size - builder.rows))
-                )
+            while run.numbers:
+                run = run.rest(builder.add(run, min(len(run.numbers), batch_size - builder.rows)))
                 if builder.rows == batch_size:
                     yield builder.take()
     except FormatError:

@@ -64,7 +64,7 @@ def _as_bytes(record: Any) -> bytes:
 
 
 def _examples_in(run: Run) -> Iterator[Example]:
-    while len(run.starts) > 1:
+    while run.numbers:
         try:
             ends, names, values, _ = _parse(run.buffer, run.starts, sequence=False)
         except FormatError as error:

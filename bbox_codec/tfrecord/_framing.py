@@ -32,15 +32,27 @@ class Run(NamedTuple):
     buffer: Any  # its slices are bytes
     starts: Starts  # of each record's framing, and then the end
     file: str | None
-    first_record: int
-    position: int  # of the buffer in the file
+    numbers: range  # of the records in the file
+    positions: Starts  # of the records in the file
 
     def rest(self, done: int) -> "Run":
-        return self._replace(starts=self.starts[done:], first_record=self.first_record + done)
+        return Run(
+            self.buffer, self.starts[done:], self.file, self.numbers[done:], self.positions[done:]
+        )
+
+    def share(self, index: int, count: int) -> "Run":
+        """The records whose number leaves `index` when divided by `count`."""
+        mine = slice((index - self.numbers.start) % count, len(self.numbers), count)
+        records = [
+            self.buffer[start:end] for start, end in list(pairwise(self.starts.tolist()))[mine]
+        ]
+        starts = np.cumsum([0, *map(len, records)], dtype=np.int64)
+        return Run(b"".join(records), starts, self.file, self.numbers[mine], self.positions[mine])
 
     def locate(self, error: FormatError) -> FormatError:
         """Places an error that is in the first record, at a byte of the buffer."""
-        return error.within(self.file, record=self.first_record, byte=self.position)
+        shift = int(self.positions[0] - self.starts[0])
+        return error.within(self.file, record=self.numbers[0], byte=shift)
 
 
 def read_records(source: Sources, *, shard: Shard = None) -> Iterator[bytes]:
@@ -116,12 +128,7 @@ def _runs_in_file(file: Source, index: int, count: int) -> Iterator[Run]:
             stream.seek(start)
             yield from _read_runs(Window(stream, start), record, size * (index + 1) // count)
         else:  # there is no way into the middle of a stream, so the shards take records in turns
-            for run in _read_runs(Window(stream), 0, None):
-                mine = range((index - run.first_record) % count, len(run.starts) - 1, count)
-                yield from (
-                    run._replace(starts=run.starts[i : i + 2], first_record=run.first_record + i)
-                    for i in mine
-                )
+            yield from (run.share(index, count) for run in _read_runs(Window(stream), 0, None))
 
 
 def _read_runs(window: Window, record: int, stop: int | None) -> Iterator[Run]:
@@ -142,7 +149,8 @@ def _read_runs(window: Window, record: int, stop: int | None) -> Iterator[Run]:
             raise framing_error(count, record, window.position)
         if stop is not None:
             count = min(count, int(starts[:count].searchsorted(stop - window.position)))
-        yield Run(window.buffer, starts[: count + 1], window.stream.name, record, window.position)
+        starts, numbers = starts[: count + 1], range(record, record + count)
+        yield Run(window.buffer, starts, window.stream.name, numbers, starts + window.position)
         record += count
         window.consume(starts.item(count))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._native import lib
 from .._sink import replacing
-from .._source import MAX_ITEM_SIZE, Path, Source, open_source
+from .._source import MAX_ITEM_SIZE, Path, Source, open_source, opened
 from .._text import read_lines
 from ..errors import FormatError
 from ._framing import (
@@ -36,6 +36,7 @@ class RecordFile:
     _file: Any = None
 
     def __init__(self, source: Source, index: Path | None = None) -> None:
+        source = opened(source)
         self._path = os.path.abspath(source) if isinstance(source, (str, os.PathLike)) else None
         with open_source(source, looks_like_records) as stream:
             if (size := stream.size()) is None:

@@ -21,8 +21,8 @@ from ._batch import (
 from ._decode import decode
 from ._layouts import COUNT_SIZE, Kind
 
-# A count such as 376 starts like zlib data, but no gzip or xz header reads as a count this low.
-_MAX_PLAIN_COUNT = 0x80000
+# A count such as 376 starts like zlib data, but real compressed data reads as a higher count.
+_MAX_PLAIN_COUNT = 2**16
 
 
 def read_recording(

@@ -177,7 +177,9 @@ def configs_in(folder: str, folders: Folders) -> list[Config]:
         paths = [os.path.join(folder, name) for name in names if name.lower().endswith(suffixes)]
         found = [(path, _keys_if_config(path)) for path in paths if os.access(path, os.R_OK)]
         if configs := [
-            _config_from(keys, path, folders) for path, keys in found if telling & keys.keys()
+            _config_from(keys, path, folders)
+            for path, keys in found
+            if telling & keys.keys() or (keys and _has_usual_name(path))
         ]:
             return configs
     return []

@@ -91,10 +91,11 @@ class Dataset:
         labels = Labels(pairing.labels, names, found.config.pose_columns if found.config else 0)
         self._refuse_or_note([labels.errors[i] for i in sorted(labels.errors)], skip, "label files")
         self.problems += sorted(labels.notes)
-        self.problems += (
-            Problem(pathlib.Path(path), None, "ignored a label file that has no picture")
-            for path in pairing.unpaired
-        )
+        for paths, message in (
+            (pairing.unpaired, "ignored a label file that has no picture"),
+            (pairing.unlabelled_splits, "took every picture as background, as none has a label"),
+        ):
+            self.problems += (Problem(pathlib.Path(path), None, message) for path in paths)
         kept = [i for i in range(len(found.pictures)) if i not in labels.errors]
         if self.cache == "ram" or skip:
             kept = self._read_pictures(found.pictures, kept, skip)

@@ -17,11 +17,12 @@ _NAMES_FILES = ("obj.names", "classes.txt", "classes.names")
 class Pairing(NamedTuple):
     labels: list[str | None]  # for each picture
     unpaired: list[str]
+    unlabelled_splits: list[str]  # folders
     searched: list[str]  # folders
 
 
 def pair(found: Found) -> Pairing:
-    pairing, by_folder = Pairing([], [], []), {}
+    pairing, by_folder = Pairing([], [], [], []), {}
     for picture in found.pictures:
         folder, _, name = picture.rpartition(os.sep)
         if folder not in by_folder:
@@ -31,6 +32,11 @@ def pair(found: Found) -> Pairing:
         sought = ", ".join(pairing.searched[:6]) + ", ..." * (len(pairing.searched) > 6)
         example = stem_of(os.path.basename(found.pictures[0]))
         raise FormatError(f"found no label file, such as {example}.txt, in {sought}")
+    pairing.unlabelled_splits.extend(
+        folder
+        for folder, labels in by_folder.items()
+        if not labels and any(map(split_named, folder[len(found.folder) :].split(os.sep)))
+    )
     return pairing
 
 

@@ -68,6 +68,8 @@ def decode(source: Path | bytes, long_side: int | None = None) -> tuple[Pixels, 
             if isinstance(source, bytes)
             else np.fromfile(source, np.uint8)
         )
+        if header.format in _JPEG and not data[-8:].tobytes().endswith(_ENDINGS):
+            header.load()  # OpenCV 4 would fill what is missing from a cut file with grey
         most = max(header.size) // long_side if long_side and header.format in _JPEG else 1
         # A remainder would shift the picture against its labels.
         factor = next(

@@ -47,8 +47,8 @@ def cell_of(thing, stride):
     return np.array([thing.cx // stride, thing.cy // stride])
 
 
-def class_logits(thing, count=CLASSES):
-    return np.where(np.arange(count) == thing.class_id, logit(thing.score), -9)
+def class_logits(thing):
+    return np.where(np.arange(CLASSES) == thing.class_id, logit(thing.score), -9)
 
 
 def maps(thing, values, backgrounds, strides=(8, 16, 32), at=16, anchors=1):
@@ -145,7 +145,11 @@ def yolox_levels(thing, name, task):
 
 def yolox_exported(thing, name, task):
     heads = maps(thing, [[*yolox_box(thing), *with_objectness(thing)]], [0])
-    return [np.concatenate([head.reshape(1, 10, -1) for head in heads], axis=2).transpose(0, 2, 1)]
+    return [
+        np.concatenate([head.reshape(1, 5 + CLASSES, -1) for head in heads], axis=2).transpose(
+            0, 2, 1
+        )
+    ]
 
 
 def yolox_decoded(thing, name, task):
@@ -164,8 +168,8 @@ def yolo_packed(thing, name, task):
     return maps(thing, [[*thing[:4], *with_objectness(thing)]], [0], anchors=3)
 
 
-def queries(thing, name, task, count=CLASSES):
-    scores = np.full((1, 20, count + (name == "detr")), -14, np.float32)
+def queries(thing, name, task):
+    scores = np.full((1, 20, CLASSES + (name == "detr")), -14, np.float32)
     if name == "detr":
         scores[..., -1] = 0
     scores[0, 10, thing.class_id] = logit(thing.score)
@@ -177,9 +181,9 @@ def deltas(thing, anchor, stride, shift):
     return np.concatenate([centre, np.log(np.array(thing[2:4]) / anchor)])
 
 
-def effdet(thing, name, task, count=CLASSES):
+def effdet(thing, name, task):
     box = deltas(thing, (64 * 1.4, 64 * 0.7), 16, 0.5)[[1, 0, 3, 2]]
-    return maps(thing, [class_logits(thing, count), box], [-9, 0], (8, 16, 32, 64, 128), anchors=9)
+    return maps(thing, [class_logits(thing), box], [-9, 0], (8, 16, 32, 64, 128), anchors=9)
 
 
 def rcnn(thing, name, task):
@@ -187,9 +191,9 @@ def rcnn(thing, name, task):
     return maps(thing, values, [-9, 0], (4, 8, 16, 32, 64), anchors=3)
 
 
-def centernet(thing, name, task, count=CLASSES):
+def centernet(thing, name, task):
     size, offset = np.array(thing[2:4]) / 4, np.array(thing[:2]) / 4 - cell_of(thing, 4)
-    return maps(thing, [class_logits(thing, count), size, offset], [-9, 0, 0], (4,), at=4)
+    return maps(thing, [class_logits(thing), size, offset], [-9, 0, 0], (4,), at=4)
 
 
 PLANTERS = {

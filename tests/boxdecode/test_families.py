@@ -124,11 +124,23 @@ def test_zeros_are_an_empty_frame(decode_type, plant):
         ("centernet", 2, [[0, 1, 2], [1, 2, 0]]),
     ],
 )
-def test_logits_tell_heads_of_equal_shape_apart(decode_type, count, orders):
-    heads = PLANTERS[decode_type][0](THING, decode_type, "", count)
+def test_logits_tell_heads_of_equal_shape_apart(monkeypatch, decode_type, count, orders):
+    monkeypatch.setattr(planted, "CLASSES", count)
+    heads = PLANTERS[decode_type][0](THING, decode_type, "")
     for order in orders:
         found = bc.BoxDecoder(decode_type, MODEL)([heads[i] for i in order], *MODEL)
         np.testing.assert_allclose(np.asarray(found), [[*THING.xyxy, 0.75, 1]], atol=0.01)
+
+
+@pytest.mark.parametrize(("decode_type", "plant"), CASES)
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 32, 51, 64])
+def test_class_counts_that_match_other_depths(monkeypatch, decode_type, plant, count):
+    monkeypatch.setattr(planted, "CLASSES", count)
+    found = bc.BoxDecoder(decode_type, MODEL)(
+        plant(THING._replace(class_id=count - 1), *name_and_task(decode_type)), *MODEL
+    )
+    assert found.class_id.tolist() == [0 if decode_type == "rcnn-stage1" else count - 1]
+    np.testing.assert_allclose((found.xyxy[:, :2] + found.xyxy[:, 2:]) / 2, [THING[:2]], atol=0.02)
 
 
 def test_yolov5_with_an_axis_for_anchors_and_its_own_anchors():

@@ -117,3 +117,21 @@ def test_one_hot_keeps_the_shape():
     assert bc.idx.one_hot([], 3).shape == (0, 3)
     with pytest.raises(TypeError):
         bc.idx.one_hot([0.5], 3)
+
+
+@pytest.mark.parametrize("step", [1, 2, 3, 5, 7])
+def test_a_source_that_trickles(step):
+    class Trickle(io.BytesIO):
+        def readinto(self, buffer):
+            return super().readinto(buffer[:step])
+
+    plain = with_struct(np.arange(300, dtype=np.int16))
+    with gzip.GzipFile("a long file name", "wb", fileobj=(named := io.BytesIO())) as file:
+        file.write(plain[9:])
+    for data in (
+        plain,
+        zlib.compress(plain),
+        lzma.compress(plain),
+        gzip.compress(plain[:9]) + named.getvalue(),
+    ):
+        assert bc.idx.read(Trickle(data)).tolist() == list(range(300))

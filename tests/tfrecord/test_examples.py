@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 from google.protobuf.message import DecodeError
@@ -134,6 +136,14 @@ def test_values_as_people_pass_them(value, expected):
 def test_values_that_cannot_be_stored(value):
     with pytest.raises((ValueError, TypeError), match="feature 'a'"):
         encode_example({"a": value})
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+def test_an_error_in_a_shard_has_its_place_in_the_file(compress):
+    with pytest.raises(bc.FormatError, match="record 3, byte 60"):
+        list(
+            bc.tfrecord.read_examples(compress(framed([b"", b"", b"", b"\x0a\x05"])), shard=(1, 2))
+        )
 
 
 def test_good_examples_come_before_the_error():

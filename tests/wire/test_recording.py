@@ -55,6 +55,10 @@ def test_whole_frames_come_before_the_error(tmp_path, bad, compress):
     assert seen == 30000
 
 
+def test_an_empty_zlib_recording_is_not_a_count():
+    assert frames_in(zlib.compress(b""), frame_size=52) == []
+
+
 def pipe():
     reader, writer = os.pipe()
     return open(reader, "rb"), open(writer, "wb", buffering=0)

@@ -59,6 +59,13 @@ def test_one_folder_for_both_splits_can_be_augmented(tmp_path):
     assert stems(tmp_path, augment=bc.yolo.Augment()) == stems(tmp_path, "val") == ["a"]
 
 
+def test_a_split_without_labels_is_never_silent(tmp_path):
+    make(tmp_path, pairs("{}/train/a") | {"images/test/b.png": None})
+    assert [problem.path.name for problem in bc.yolo.Dataset(tmp_path).problems] == ["test"]
+    with pytest.raises(bc.FormatError, match="labels/test"):
+        bc.yolo.Dataset(tmp_path, "test")
+
+
 def test_darknet(tmp_path):
     files = {
         "obj.data": "classes = 1\ntrain = data/train.txt\nnames=data/obj.names\nbackup = backup/\n",

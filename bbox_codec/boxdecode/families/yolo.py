@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ...geometry import Floats
 from .._heads import Head
 from .._layout import Depths, Family, Layout, as_map, grids_text, levels
@@ -9,25 +11,31 @@ from .._options import Options
 from .._survivors import Survivors
 from ._shared import corners
 
-_PLAIN: Depths = {"centre": 2, "size": 2, "class": None}
+_PLAIN: Depths = {"box": 4, "class": None}
 _ANCHORED: Depths = {"centre": 2, "size": 2, "objectness": 1, "class": None}
 
 
-def _boxes(found: Survivors) -> Floats:
+def _plain_boxes(found: Survivors) -> Floats:
+    return corners(*np.split(found.read("box"), 2))
+
+
+def _anchored_boxes(found: Survivors) -> Floats:
     return corners(found.read("centre"), found.read("size"))
 
 
 def _layouts(heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
-    depths = [found[1].channels for head in heads if (found := as_map(head, channels))]
-    split_anchors = max(min(depths, default=0) // 2, 1)
-    for roles, anchors, count, box_depths in (
-        (_PLAIN, 1, 2, {4}),
-        (_ANCHORED, split_anchors, 3, {2 * split_anchors}),
-        (_ANCHORED, 3, 1, set()),
-    ):
-        blocks = levels(heads, options, channels, roles, anchors=anchors, heads_per_level=count)
-        if blocks and box_depths <= set(depths):
-            yield Layout("per level", channels, blocks, _boxes)
+    if blocks := levels(heads, options, channels, _PLAIN, heads_per_level=2):
+        yield Layout("per level", channels, blocks, _plain_boxes)
+    shallowest = min(
+        (found[1].channels for head in heads if (found := as_map(head, channels))), default=0
+    )
+    for anchors, count in (shallowest // 2, 3), (3, 1):
+        if anchors and (
+            blocks := levels(
+                heads, options, channels, _ANCHORED, anchors=anchors, heads_per_level=count
+            )
+        ):
+            yield Layout("per level", channels, blocks, _anchored_boxes)
 
 
 def _expected(options: Options) -> str:

@@ -139,9 +139,9 @@ class ReusedPlanes:
 
 def obb_planes_to_hull(planes: NDArray[Any]) -> NDArray[Any]:
     """New xyxy planes around planes of cx, cy, w, h and radians."""
-    cos, sin = np.abs(np.cos(planes[4])), np.abs(np.sin(planes[4]))
-    sides = np.abs(planes[2:4])
-    hull = np.concatenate([planes[:2], sides * cos + sides[::-1] * sin])
+    hull, angle = planes[:4].copy(), planes[4]
+    sides = hull[2:]
+    _add(abs(sides * np.cos(angle)), abs(sides[::-1] * np.sin(angle)), sides)
     cxcywh_planes_to_xyxy(hull)
     return hull
 

@@ -57,9 +57,9 @@ def race(title, peers, *, floor=None, same=equal, rounds=None, per=1, **cases):
     return decorate
 
 
-def run(*command):
+def run(*command, cwd=None):
     """A job that runs a program and returns its output."""
-    return lambda: subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    return lambda: subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=cwd).stdout
 
 
 def peak_megabytes(code):

@@ -8,6 +8,7 @@ import numpy as np
 import bbox_codec as bc
 from benchmarks.race import COMMAND, OURS, measure_memory, race, run
 from benchmarks.test_payloads import frames_of
+from tests.yolo.files import make, pairs
 
 IMPORT_NUMPY = "`import numpy`"
 SCRIPT = """
@@ -57,6 +58,31 @@ def test_million_boxes(folder, format):
     return {
         OURS: run(COMMAND, "decode", path, *options),
         "struct script": run(sys.executable, "-c", SCRIPT, path, format),
+    }
+
+
+COMMANDS = {
+    "postprocess": "postprocess heads.npy --type yolov8 --size 1280x720",
+    "draw": "draw frame set/images/0.png -o out.png",
+    "show, 12 pictures": "show set -o out.png",
+    "inspect, 1,000 pictures": "inspect set",
+    "inspect, 60,000 records": "inspect records",
+    "convert, 60,000 images": "convert images out --to tfrecord --force",
+    "convert, 1,000 pictures": "convert set out --to tfrecord --force",
+}
+
+
+@race("`bbox-codec` {job}", [], floor=IMPORT_NUMPY, rounds=3, job=list(COMMANDS))
+def test_other_commands(folder, job):
+    np.save(folder / "heads.npy", np.zeros((1, 84, 8400), np.float32))
+    frames_of([10], 10).tofile(folder / "frame")
+    make(folder / "set", pairs(*(f"{{}}/{i}" for i in range(1000))))
+    bc.idx.write(folder / "images", np.ones((60000, 28, 28), np.uint8))
+    bc.idx.write(folder / "labels", np.arange(60000) % 10)
+    bc.convert(folder / "images", folder / "records", "tfrecord")
+    return {
+        OURS: run(COMMAND, *COMMANDS[job].split(), cwd=folder),
+        IMPORT_NUMPY: run(sys.executable, "-c", "import numpy"),
     }
 
 

@@ -229,6 +229,84 @@ def test_real_levels(_, data):
     return level_jobs(heads, quantization, *sizes, meta["num_classes"], task)
 
 
+@race("`decoder.batch`, 8 YOLOv8 tensors", ["Ultralytics"], same=same_detections)
+def test_batch(_):
+    tensors = synthetic_exported((640, 640), 80, 12).repeat(8, axis=0)
+    decoder, as_torch = bc.BoxDecoder("yolov8", (640, 640)), torch.from_numpy(tensors)
+
+    def ultralytics():
+        rows = torch.cat(non_max_suppression(as_torch, 0.25, 0.45))
+        return ops.scale_boxes((640, 640), rows[:, :4], SOURCE[::-1]), rows[:, 4], rows[:, 5]
+
+    return {OURS: lambda: ours(decoder.batch, tensors, SOURCE), "Ultralytics": ultralytics}
+
+
+@race("YOLOv5 `[1,25200,85]`", ["NumPy + OpenCV"], same=same_detections)
+def test_yolov5(_):
+    rows = synthetic_exported((640, 640), 80, 12)[0].T
+    best = rows[:, 4:].max(axis=1, keepdims=True)
+    tensor = np.zeros((1, 25200, 85), np.float32)
+    tensor[0, ::3] = np.hstack([rows[:, :4], best, rows[:, 4:] / best])
+    decoder = bc.BoxDecoder("yolov5", (640, 640))
+
+    def opencv():
+        passing = tensor[0, tensor[0, :, 4] > 0.25]
+        class_id, score = passing[:, 5:].argmax(axis=1), passing[:, 5:].max(axis=1) * passing[:, 4]
+        boxes = passing[:, :4].copy()
+        boxes[:, :2] -= boxes[:, 2:] / 2
+        kept = cv2.dnn.NMSBoxesBatched(boxes, score, class_id, 0.25, 0.45)
+        boxes[:, 2:] += boxes[:, :2]
+        return boxes[kept].clip(0, 640), score[kept], class_id[kept]
+
+    return {OURS: lambda: ours(decoder, tensor, (640, 640)), "NumPy + OpenCV": opencv}
+
+
+@race("YOLO26 end to end `[1,300,6]`", ["NumPy", "Ultralytics"], same=same_detections)
+def test_end_to_end(_):
+    rng = np.random.default_rng(0)
+    boxes, score = np.sort(rng.uniform(0, 640, (300, 4))), 0.9 ** np.arange(1, 301)
+    tensor = np.float32(np.column_stack([boxes, score, rng.integers(0, 80, 300)]))[None]
+    decoder, pad, limits = (
+        bc.BoxDecoder("yolo26", (640, 640)),
+        np.float32([0, 140] * 2),
+        np.float32(SOURCE * 2),
+    )
+
+    def numpy():
+        rows = tensor[0, tensor[0, :, 4] > 0.25]
+        return ((rows[:, :4] - pad) / 0.5).clip(0, limits), rows[:, 4], rows[:, 5].astype(np.int32)
+
+    return {
+        OURS: lambda: ours(decoder, tensor, SOURCE),
+        "NumPy": numpy,
+        "Ultralytics": lambda: ultralytics_post(
+            torch.from_numpy(tensor), (640, 640), SOURCE, 0.25, 80
+        ),
+    }
+
+
+@race("CenterNet, 80 classes at 512", ["torch"], same=same_detections)
+def test_centernet(_):
+    rng = np.random.default_rng(0)
+    heads = [rng.normal(-7, 1.4, (1, 80, 128, 128)), *rng.uniform(0, 9, (2, 1, 2, 128, 128))]
+    heads, decoder = [np.float32(head) for head in heads], bc.BoxDecoder("centernet", (512, 512))
+    heat, size, offset = (torch.from_numpy(head)[0] for head in heads)
+
+    def with_torch():
+        padded = torch.nn.functional.pad(heat, (1, 1, 1, 1), value=-99)
+        c, y, x = torch.nonzero(heat > np.log(1 / 3), as_tuple=True)
+        around = torch.stack([padded[c, y + dy, x + dx] for dy in range(3) for dx in range(3)])
+        c, y, x = (index[around.amax(0) == heat[c, y, x]] for index in (c, y, x))
+        centre, half = torch.stack([x, y]) + offset[:, y, x], size[:, y, x] / 2
+        return (
+            (4 * torch.cat([centre - half, centre + half]).T).clip(0, 512),
+            heat[c, y, x].sigmoid(),
+            c,
+        )
+
+    return {OURS: lambda: ours(decoder, heads, (512, 512)), "torch": with_torch}
+
+
 @race("DETR, 100 queries", ["NumPy"], same=same_detections)
 def test_detr(_):
     rng = np.random.default_rng(0)

@@ -180,6 +180,79 @@ def test_encode(_, boxes):
     return {OURS: lambda: [bc.encode(found)], "struct loop": loop, "NumPy": numpy}
 
 
+def with_extras(kind, count):
+    rng, boxes = np.random.default_rng(0), bc.decode(frames_of([count], count), WIDTH, HEIGHT)
+    name, shape = {
+        "pose": ("keypoints", (17, 3)),
+        "segmentation": ("masks", (160, 160)),
+        "rotated": ("obb", (5,)),
+    }[kind]
+    return bc.encode(
+        bc.Detections(*columns(boxes), **{name: rng.integers(0, 256, (count, *shape))}), capacity=50
+    )
+
+
+def numpy_extras(payload, kind):
+    if kind == "rotated":
+        rows = np.frombuffer(
+            payload, np.float32, 8 * struct.unpack_from("<I", payload, 12)[0], 32
+        ).reshape(-1, 8)
+        planes = rows.T.copy()
+        half = (planes[2:4] * abs(np.cos(planes[4])) + planes[3:1:-1] * abs(np.sin(planes[4]))) / 2
+        hull = np.concatenate([planes[:2] - half, planes[:2] + half]).clip(0, LIMITS[:, None])
+        return hull.T, planes[5], planes[6].view(np.int32), planes[:5].T
+    xyxy, score, class_id = numpy_frame(payload)
+    if kind == "segmentation":
+        return (
+            xyxy,
+            score,
+            class_id,
+            np.frombuffer(payload, np.uint8, len(score) * 25600, 1204).copy(),
+        )
+    words = np.frombuffer(payload, np.uint32, len(score) * 51, 1204).reshape(-1, 17, 3)
+    points = words.astype(np.float32)
+    points[..., 2] = words[..., 2].view(np.float32)
+    return xyxy, score, class_id, points
+
+
+def all_arrays(found):
+    return *columns(found), *(a for a in (found.keypoints, found.masks, found.obb) if a is not None)
+
+
+@race("`decode`, 10 {kind} detections", ["NumPy"], kind=["pose", "segmentation", "rotated"])
+def test_extras(_, kind):
+    payload, named = with_extras(kind, 10), kind.replace("rotated", "bbox")
+    return {
+        OURS: lambda: all_arrays(bc.decode(payload, WIDTH, HEIGHT, kind=named)),
+        "NumPy": lambda: numpy_extras(payload, kind),
+    }
+
+
+@race("`decode_batch`, 1,000 {kind} payloads", ["NumPy, frame by frame"], kind=["pose", "rotated"])
+def test_batch_extras(_, kind):
+    payloads, named = (
+        [with_extras(kind, 1 + i % 20) for i in range(1000)],
+        kind.replace("rotated", "bbox"),
+    )
+    return {
+        OURS: lambda: all_arrays(bc.decode_batch(payloads, WIDTH, HEIGHT, kind=named)),
+        "NumPy, frame by frame": lambda: list(
+            map(np.concatenate, zip(*(numpy_extras(p, kind) for p in payloads)))
+        ),
+    }
+
+
+@race("`geometry.convert`, {count:,} boxes", ["NumPy"], count=[10, 100_000])
+def test_convert(_, count):
+    boxes = np.random.default_rng(0).random((count, 4), np.float32)
+
+    def numpy():
+        half = boxes[:, 2:] / 2
+        return [np.concatenate([boxes[:, :2] - half, boxes[:, :2] + half], axis=1)]
+
+    return {OURS: lambda: [bc.geometry.convert(boxes, "cxcywh", "xyxy")], "NumPy": numpy}
+
+
 def same_masks(ours, theirs):
     assert (ours != theirs).sum() < ours.sum() / 1000
     equal([ours.shape], [theirs.shape])

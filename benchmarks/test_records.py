@@ -251,6 +251,36 @@ def test_index(folder):
     }
 
 
+@race("`RecordFile`, 10,000 random records", ["seek and read, no checksums"])
+def test_random_access(folder):
+    records = bc.tfrecord.RecordFile(path := written(folder, "Fashion-MNIST"))
+    records.write_index(folder / "index")
+    index, order = (
+        np.loadtxt(folder / "index", int).tolist(),
+        np.random.default_rng(0).integers(0, 60000, 10000).tolist(),
+    )
+
+    def by_hand():
+        with open(path, "rb") as file:
+            return [
+                sum(len(file.seek(index[i][0] + 12) and file.read(index[i][1] - 16)) for i in order)
+            ]
+
+    return {
+        OURS: lambda: [sum(len(records[i]) for i in order)],
+        "seek and read, no checksums": by_hand,
+    }
+
+
+@race("`one_hot`, 60,000 labels", ["NumPy"])
+def test_one_hot(_):
+    labels = table("Fashion-MNIST")[0]["label"]
+    return {
+        OURS: lambda: [bc.idx.one_hot(labels, 10)],
+        "NumPy": lambda: [np.eye(10, dtype=np.float32)[labels]],
+    }
+
+
 def tensorflow_reads_the_same(*paths):
     ours, theirs = (
         list(map(tf.train.Example.FromString, tf.compat.v1.io.tf_record_iterator(p))) for p in paths

@@ -167,6 +167,18 @@ def test_opening(folder):
     }
 
 
+@race("`read_labels`, {rows:,} rows", ["`np.loadtxt`"], rows=[7, 5000])
+def test_read_labels(folder, rows):
+    labels = np.column_stack(
+        [np.arange(rows), np.random.default_rng(0).uniform(0.3, 0.5, (rows, 4))]
+    )
+    bc.yolo.write_labels(path := folder / "a.txt", labels)
+    return {
+        OURS: lambda: [bc.yolo.read_labels(path)],
+        "`np.loadtxt`": lambda: [np.loadtxt(path, np.float32)],
+    }
+
+
 def test_memory(benchmark, tmp_path):
     replica(tmp_path, 200, (4032, 3024))
     code = f"for _ in bc.yolo.Dataset('{tmp_path}', augment=bc.yolo.Augment()): pass"

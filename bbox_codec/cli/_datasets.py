@@ -1,5 +1,6 @@
 """Commands on whole files and data sets."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -87,6 +88,7 @@ def show(
     sources: tuple[str, ...], output: str, labels: str | None, augment: bool, **options: Any
 ) -> None:
     """Draw a labelled contact sheet of an IDX file, TFRecord or YOLO data set."""
+    _options.refuse_to_replace_input(output, labels, *filter(os.path.exists, sources))
     names, training = _options.names_in(labels), bc.yolo.Augment() if augment else None
     bc.drawing.save(
         output, bc.drawing.contact_sheet(sources, names=names, augment=training, **options)

@@ -195,7 +195,7 @@ def draw(
     _options.refuse_to_replace_input(output, payload.fileno(), picture, labels)
     image = bc.drawing.read(picture)
     found = _one_frame(payload, (image.shape[1], image.shape[0]), **where)
-    if model_size or resize:
+    if (model_size or resize) and found.placement is None:
         found.model_size = model_size or _USUAL_MODEL_SIZE
         found.placement = bc.Placement.fit(found.size, found.model_size, resize or "letterbox")
     found = found if min_score is None else found[found.score >= min_score]

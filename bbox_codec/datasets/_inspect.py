@@ -23,6 +23,7 @@ from ._identify import Identified, identify
 Summary = dict[str, Any]
 
 _MOST_COUNTED_VALUES = 256
+_KINDS = {"i": "int64", "f": "float32"}
 
 
 def inspect(
@@ -117,7 +118,13 @@ def _records(paths: list[str]) -> Summary:
 
 
 def _kind(value: Any) -> str:
-    return "none" if value is None else "bytes" if isinstance(value, list) else str(value.dtype)
+    return (
+        "none"
+        if value is None
+        else "bytes"
+        if isinstance(value, list)
+        else _KINDS[value.dtype.kind]
+    )
 
 
 def _yolo(path: str, split: str | None) -> Summary:

@@ -65,7 +65,9 @@ def decode(
     order, and boxes without area are kept. Payloads with a magic number need no `kind`.
     """
     if kind != "bbox":
-        return _decode_any(as_bytes(payload), width, height, kind)
+        return _decode_sections(
+            payload if type(payload) is bytes else as_bytes(payload), width, height, kind
+        )
     # What follows runs once for each frame of each camera, so every call in it is counted.
     data = payload if type(payload) is bytes else _pointer_to(payload)
     try:
@@ -75,7 +77,7 @@ def decode(
     try:
         count = _unpack_payload(data, len(data), scratch.pointer, FEW_BOXES)
         if count < 0 or width is None:  # a magic number reads as an impossible count
-            return _decode_any(as_bytes(payload), width, height, kind)
+            return _decode_any(payload if data is payload else as_bytes(payload), width, height)
         size, limits = corner_limits(width, height, count)
         if not count:
             return adopt(_NO_XYXY, _NO_SCORES, _NO_CLASSES, size)
@@ -155,22 +157,29 @@ def _decode_records(
 
 def _clamped(found: Detections, width: int | None, height: int | None) -> Detections:
     if width is not None or height is not None:
-        found.size, limits = corner_limits(width, height)
+        count = len(found.score)
+        found.size, limits = corner_limits(width, height, count if count <= FEW_BOXES else 1)
         clamp_planes(found.xyxy.T, limits)
     return found
 
 
-def _decode_any(data: Bytes, width: int | None, height: int | None, kind: str) -> Detections:
+def _decode_any(data: Bytes, width: int | None, height: int | None) -> Detections:
+    if bytes(data[:4]) not in _layouts.MAGICS:
+        return _decode_records(data, COUNT_SIZE, _checked_count(data, "bbox"), width, height)
+    header = _whole_header(data)
+    if header.magic == _layouts.MASKS_MAGIC:
+        return _decode_source_masks(data, header, width, height)
+    return _decode_rotated(data, header, width, height)
+
+
+def _decode_sections(data: Bytes, width: int | None, height: int | None, kind: str) -> Detections:
     _layouts.slot_size(kind)
     if bytes(data[:4]) in _layouts.MAGICS:
-        header = _whole_header(data)
-        if header.record is RAW_BOX:
-            return _decode_source_masks(data, header, width, height)
-        return _decode_rotated(data, header, width, height)
+        return _decode_any(data, width, height)
     count = _checked_count(data, kind)
-    detections = _decode_records(data, COUNT_SIZE, count, width, height)
-    if kind == "bbox":
-        return detections
+    detections = decode(data, width, height)
+    if len(detections.score) != count:
+        raise FormatError("the payload changed while it was being decoded", byte=0)
     for name, (start, element) in _layouts.sections(kind, len(data)).items():
         if name == "masks":
             detections.masks = np.frombuffer(data, element, count, start).copy()
@@ -191,7 +200,9 @@ def _checked_count(data: Bytes, kind: str) -> int:
     if kind != "bbox":
         _layouts.sections(kind, len(data))
     slot_size = _layouts.slot_size(kind)
-    count: int = lib.bbc_count_boxes(byte_pointer(data), len(data), slot_size)
+    count: int = lib.bbc_count_boxes(
+        data if type(data) is bytes else byte_pointer(data), len(data), slot_size
+    )
     if count < 0:
         expected = f"at most {(len(data) - COUNT_SIZE) // slot_size} boxes in {len(data)} bytes"
         found = int.from_bytes(data[:COUNT_SIZE], "little")
@@ -232,7 +243,8 @@ def rotated_boxes(records: NDArray[np.uint8], start: int) -> Detections:
     """Unclamped detections from the bytes of rotated records, found at byte `start`."""
     words = records.view(_FLOAT32).reshape(-1, ROTATED_BOX.itemsize // 4)
     planes = words.T[:7].copy()
-    _refuse_non_finite(planes[:6].T, "box and score", start, ROTATED_BOX.itemsize)
+    if lib.bbc_count_finite(pointer(planes), 6 * len(words)) < 6 * len(words):
+        _refuse_non_finite(planes[:6].T, "box and score", start, ROTATED_BOX.itemsize)
     with np.errstate(over="ignore"):
         found = adopt(obb_planes_to_hull(planes).T, planes[5], planes[6].view(_INT32), None)
     found.obb = planes[:5].T

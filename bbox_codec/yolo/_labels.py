@@ -84,59 +84,60 @@ class Labels:
         rows = rows[~is_bad[rows["file"]]] if is_bad.any() else rows
         rows["file"] += first
         boxes, kept = self._repaired(rows)
-        return rows["file"][kept], np.column_stack([rows["class_id"], boxes])[kept].astype(
-            np.float32
-        )
+        labels = np.empty((len(rows), 5), np.float32)
+        labels[:, 0], labels[:, 1:] = rows["class_id"], boxes.T
+        return rows["file"][kept], labels.compress(kept, axis=0)
 
     def _refused(self, rows: NDArray[Any]) -> Iterator[tuple[Any, str]]:
         """For each rule, the first row in each file that breaks it."""
-        class_id, box, is_polygon = rows["class_id"], rows["box"], rows["is_polygon"] != 0
+        class_id, columns, is_box = (
+            rows["class_id"].copy(),
+            rows["columns"],
+            rows["is_polygon"] == 0,
+        )
+        box = rows["box"].T.copy()
         pose = f"; {self._pose_columns} with keypoints" if self._pose_columns else ""
+        widths = f"5 columns (6 with a confidence; an odd number for a polygon{pose})"
         rules = {
             "only finite numbers": rows["is_readable"] == 0,
-            f"5 columns (6 with a confidence; an odd number for a polygon{pose})": ~(
-                is_polygon | np.isin(rows["columns"], (5, 6, self._pose_columns or 5))
-            ),
-            "a whole class number from 0": (class_id < 0)
-            | (class_id % 1 != 0)
-            | (class_id >= MAX_CLASSES),
-            "coordinates from 0 to 1, not pixels": (box > _LARGEST_COORDINATE).any(axis=1),
-            "a width and a height that are not negative": (box[:, 2:] < 0).any(axis=1)
-            & ~is_polygon,
+            widths: is_box & (columns != 5) & (columns != 6) & (columns != self._pose_columns),
+            "a whole class number from 0": class_id != np.floor(class_id).clip(0, MAX_CLASSES - 1),
+            "coordinates from 0 to 1, not pixels": box.max(axis=0) > _LARGEST_COORDINATE,
+            "a width and a height that are not negative": is_box & (np.minimum(*box[2:]) < 0),
         }
         if self._classes is not None:
             known = f"a class that has a name, from {self._classes.min()} to {self._classes.max()}"
             rules[known] = ~np.isin(class_id, self._classes)
         for expected, is_broken in rules.items():
-            broken = rows[is_broken]
-            yield from (
-                (row, expected) for row in broken[np.unique(broken["file"], return_index=True)[1]]
-            )
+            if np.count_nonzero(is_broken):
+                broken = rows[is_broken]
+                firsts = np.unique(broken["file"], return_index=True)[1]
+                yield from ((row, expected) for row in broken[firsts])
 
     def _repaired(self, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        is_polygon = (rows["is_polygon"] != 0)[:, None]
-        xyxy = np.where(is_polygon, rows["box"], geometry.convert(rows["box"], "cxcywh", "xyxy"))
-        clipped = geometry.clamp(xyxy, 1, 1)
-        overhang = abs(clipped - xyxy).max(axis=1)
-        as_written = ~is_polygon & (overhang == 0)[:, None]
-        boxes = np.where(as_written, rows["box"], geometry.convert(clipped, "xyxy", "cxcywh"))
-        is_empty, is_repeat = (boxes[:, 2:].astype(np.float32) <= 0).any(axis=1), _repeats(rows)
-        self._note(rows[is_repeat], "dropped a duplicate row")
-        self._note(rows[is_empty & ~is_repeat], "dropped a box that has no area in the picture")
-        self._note(
-            rows[(overhang >= _NOISE) & ~is_empty & ~is_repeat],
-            "clipped a box that overhangs the picture",
-        )
-        if not self._noted_confidence and len(scored := rows[rows["columns"] == 6]):
-            self._note(scored[:1], "ignored a sixth column, here and elsewhere, as a confidence")
-            self._noted_confidence = True
-        return boxes, ~(is_empty | is_repeat)
+        """Planes of cx, cy, w and h, and which rows to keep."""
+        written, is_polygon = rows["box"].T.copy(), rows["is_polygon"] != 0
+        corners = written.copy()
+        geometry.cxcywh_planes_to_xyxy(corners)
+        np.copyto(corners, written, where=is_polygon)
+        boxes = geometry.clamp(corners.T, 1, 1).T
+        overhang = abs(boxes - corners).max(axis=0)
+        geometry.xyxy_planes_to_cxcywh(boxes)
+        np.copyto(boxes, written, where=(overhang == 0) & ~is_polygon)
+        is_repeat = _repeats(rows)
+        kept = (np.minimum(*boxes[2:]).astype(np.float32) > 0) & ~is_repeat
+        self._note(rows, is_repeat, "dropped a duplicate row")
+        self._note(rows, ~(kept | is_repeat), "dropped a box that has no area in the picture")
+        self._note(rows, kept & (overhang >= _NOISE), "clipped a box that overhangs the picture")
+        if not self._noted_confidence and np.count_nonzero(scored := rows["columns"] == 6):
+            scored[scored.argmax() + 1 :], self._noted_confidence = False, True
+            self._note(rows, scored, "ignored a sixth column, here and elsewhere, as a confidence")
+        return boxes, kept
 
-    def _note(self, rows: NDArray[Any], message: str) -> None:
-        places = zip(rows["file"].tolist(), rows["line"].tolist())
-        self.notes += (
-            Problem(pathlib.Path(self._paths[file] or ""), line, message) for file, line in places
-        )
+    def _note(self, rows: NDArray[Any], which: NDArray[np.bool_], message: str) -> None:
+        if np.count_nonzero(which):
+            for file, line in zip(rows["file"][which].tolist(), rows["line"][which].tolist()):
+                self.notes.append(Problem(pathlib.Path(self._paths[file] or ""), line, message))
 
 
 def _read_small_file(path: str) -> bytes:
@@ -156,7 +157,7 @@ def _read_small_file(path: str) -> bytes:
 
 def _rows_in(texts: list[bytes], pose_columns: int) -> NDArray[Any]:
     text, starts = b"".join(texts), np.fromiter(accumulate(map(len, texts), initial=0), np.int64)
-    count, rows = len(text) // 24 + 1, np.empty(0, _ROW)
+    count, rows = len(text) // 16 + 1, np.empty(0, _ROW)
     while count > len(rows):
         rows = np.empty(count, _ROW)
         out = struct_pointer("bbc_label_row", rows)
@@ -171,9 +172,12 @@ def _rows_in(texts: list[bytes], pose_columns: int) -> NDArray[Any]:
 def _repeats(rows: NDArray[Any]) -> NDArray[np.bool_]:
     """Which rows have the same numbers as an earlier row of their file."""
     hashes, is_repeat = np.sort(rows["hash"]), np.zeros(len(rows), np.bool_)
-    suspects = np.flatnonzero(np.isin(rows["hash"], hashes[1:][hashes[1:] == hashes[:-1]]))
-    keys = np.column_stack([rows[name][suspects] for name in ("hash", "file", "class_id", "box")])
-    is_repeat[np.delete(suspects, np.unique(keys, axis=0, return_index=True)[1])] = True
+    if len(repeated := hashes[1:][hashes[1:] == hashes[:-1]]):
+        suspects = np.flatnonzero(np.isin(rows["hash"], repeated))
+        keys = np.column_stack(
+            [rows[name][suspects] for name in ("hash", "file", "class_id", "box")]
+        )
+        is_repeat[np.delete(suspects, np.unique(keys, axis=0, return_index=True)[1])] = True
     return is_repeat
 
 

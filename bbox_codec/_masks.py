@@ -31,7 +31,7 @@ def to_payload(masks: Masks, at_source_size: bool) -> Masks:
     """Masks on the payload's 160 x 160 grid, which covers the model's input with its padding."""
     side = PAYLOAD_MASK_SIDE
     size = masks.shape[2], masks.shape[1]
-    if size == (side, side):
+    if size == (side, side) or not len(masks):
         return masks
     placement = Placement.fit(
         size, PAYLOAD_MODEL_SIZE, "letterbox" if at_source_size else "stretch"

@@ -43,9 +43,10 @@ _ZEROS = np.zeros(4 * FEW_BOXES, np.float32)
 def checked_size(width: Any, height: Any) -> Size:
     """A picture's size as two ints. Whole floats pass, since OpenCV reports a camera's size so."""
     for side in width, height:
-        if side is not None and (isinstance(side, bool) or not isinstance(side, (int, Real))):
+        is_number = isinstance(side, (int, Real)) and not isinstance(side, bool)
+        if side is not None and not is_number:
             raise TypeError(f"expected numbers for width and height, found {side!r}")
-        if side is None or not 0 < float(side) <= MAX_SIDE or side % 1:
+        if side is None or not 0 < side <= MAX_SIDE or side % 1:
             raise ValueError(
                 f"expected a width and a height in whole pixels from 1 to {MAX_SIDE}, "
                 f"found {width} and {height}"

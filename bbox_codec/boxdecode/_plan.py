@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._native import new
+from .._native import NULL, lib, new
 from ..errors import FormatError
 from ..geometry import Floats
 from . import _heads
@@ -41,6 +41,7 @@ class Plan:
     def __init__(self, layout: Layout, arrays: list[Array], options: Options) -> None:
         self.layout, self.options, self.slots = layout, options, layout.slots
         self._types = _types(arrays, options)
+        self._scans: dict[tuple[Role, bool], Any] = {}
         blocks = layout.blocks
         fields = {role: [block.fields[role] for block in blocks] for role in blocks[0].fields}
         if layout.prototypes:
@@ -56,6 +57,18 @@ class Plan:
         self.iou_threshold = (
             0.45 if options.iou_threshold is None and layout.nms else options.iou_threshold
         )
+
+    def scan_options(self, classes: Role, logits: bool) -> Any:
+        if (options := self._scans.get((classes, logits))) is None:
+            activation = lib.BBC_SIGMOID if logits else lib.BBC_PROBABILITY
+            layout, objectness = self.layout, self.roles.get("objectness")
+            if logits and "background" in self.roles:
+                activation, objectness = lib.BBC_SOFTMAX, self.roles["background"]
+            roles = classes.pointer, objectness.pointer if objectness else NULL
+            selection = layout.every_class, layout.blocks[0].width if layout.peaks else 0
+            values = *roles, activation, self.options.score_threshold, *selection
+            options = self._scans[classes, logits] = new("bbc_scan_options *", values)
+        return options
 
     def scale_of(self, role: str) -> float:
         """The step between a role's values, which is 0 for floats."""

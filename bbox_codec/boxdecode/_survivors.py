@@ -118,25 +118,11 @@ class Survivors:
         return self.count == limit and not layout.proposals_per_level
 
     def _scan(self, classes: Role, limit: int) -> Ints:
-        layout, roles = self.plan.layout, self.plan.roles
-        activation, objectness = (
-            lib.BBC_SIGMOID if self.logits else lib.BBC_PROBABILITY,
-            roles.get("objectness"),
-        )
-        if self.logits and "background" in roles:
-            activation, objectness = lib.BBC_SOFTMAX, roles["background"]
-        options = (
-            classes.pointer,
-            objectness.pointer if objectness else NULL,
-            activation,
-            self.options.score_threshold,
-            layout.every_class,
-            layout.blocks[0].width if layout.peaks else 0,
-        )
-        most = classes.cells * (classes.channels if layout.every_class else 1)
+        options = self.plan.scan_options(classes, self.logits)
+        most = classes.cells * (classes.channels if self.plan.layout.every_class else 1)
         capacity = min(2 * limit + 256, most + 1)
         work = np.empty(lib.BBC_SCAN_WORDS * capacity, _INT32)
-        count = lib.bbc_scan(*self._heads, [options], min(limit, most), pointer(work), capacity)
+        count = lib.bbc_scan(*self._heads, options, min(limit, most), pointer(work), capacity)
         if count < 0 and (failure := fault(count))[0] == lib.BBC_TOO_LARGE:
             raise FormatError(
                 f"expected probabilities, found a score above 1.05 at position {failure[1]}: check "

@@ -66,7 +66,7 @@ def main() -> NoReturn:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
         _fail("out of memory")
-    except (ValueError, TypeError, ImportError) as error:
+    except (ValueError, TypeError, OverflowError, ImportError) as error:
         _fail(str(error))
 
 

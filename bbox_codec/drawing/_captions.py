@@ -14,7 +14,7 @@ Colour = tuple[int, int, int]
 Rectangles = NDArray[Any]
 
 _LONGEST_CAPTION = 40
-_MOST_HIDDEN = 0.1  # of a caption, by others
+_MOST_HIDDEN = 0.03  # of a caption, by others
 
 
 @cache

@@ -49,7 +49,9 @@ def draw(picture: Path | Pixels, detections: Detections, names: Names | None = N
         _tint(image, detections[i : i + 1].source_masks()[0], colour_of(detections.class_id[i]))
     zoom = math.ceil(_ENLARGED_SIDE / max(size)) if max(size) < _SMALLEST_SIDE else 1
     known = names_by_id(names)
-    captions = [f"{known.get(box.class_id, box.class_id)} {box.score:.2f}" for box in detections]
+    captions = [
+        f"{known.get(box.class_id, f'#{box.class_id}')} {box.score:.2f}" for box in detections
+    ]
     return annotate(image.repeat(zoom, 0).repeat(zoom, 1), detections, captions, zoom)
 
 

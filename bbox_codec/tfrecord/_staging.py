@@ -154,6 +154,8 @@ class _Column:
         holds_bytes = spec.kind == _BYTES and not isinstance(spec, Raw)
         if isinstance(data, _TEXT_TYPES):
             raise TypeError("expected one value for each row, found a single bytes or str")
+        if isinstance(spec, Raw) and isinstance(data, list) and set(map(type, data)) == {bytes}:
+            data = [np.frombuffer(row, spec.dtype) for row in data]
         if isinstance(spec, Ragged):
             data, self._starts = _flattened(data, None if holds_bytes else spec.dtype)
         array = np.array(data, object) if holds_bytes else exactly(data, spec.dtype)

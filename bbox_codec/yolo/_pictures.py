@@ -132,7 +132,9 @@ def resized(pixels: Pixels, size: Size) -> Pixels:
 
 def load(path: str, side: int) -> Picture:
     pixels, size = decode(path, side)
-    return Picture(_rgb_planes(resized(pixels, fitted_size(size, side))), size)
+    planes = _rgb_planes(resized(pixels, fitted_size(size, side)))
+    planes.flags.writeable = False  # it may be cached, and a user's own step must not spoil it
+    return Picture(planes, size)
 
 
 class DiskCache:

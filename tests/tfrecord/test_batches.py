@@ -49,7 +49,11 @@ def test_columns_agree_with_protobuf_both_ways(tmp_path, written, batch_size):
     assert {len(batch["name"]) for batch in batches[:-1]} <= {batch_size}
     with Writer(tmp_path / "a") as writer:
         for batch in batches:
-            writer.write_batch(batch | {"floats": list(batch["floats"])}, SCHEMA)
+            writer.write_batch(
+                batch
+                | {"floats": list(batch["floats"]), "raw": [row.tobytes() for row in batch["raw"]]},
+                SCHEMA,
+            )
     messages = map(oracle.Example.FromString, bc.tfrecord.read_records(tmp_path / "a"))
     assert plain(list(map(oracle.features_of, messages))) == plain(written)
 

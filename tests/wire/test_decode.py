@@ -104,6 +104,7 @@ def test_a_tensor_with_a_raw_head_is_not_an_empty_frame():
         ((bytes(4), True, 32), "bbox", TypeError),
         ((bytes(4), None, 32), "bbox", ValueError),
         ((bytes(4), 6.5, 32), "bbox", ValueError),
+        ((bytes(4), 10**400, 32), "bbox", ValueError),
         ((bytes(4), math.nan, 32), "bbox", ValueError),
         ((bytes(4),), "boxes", ValueError),
     ],

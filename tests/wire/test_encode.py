@@ -19,6 +19,10 @@ def test_corners_round_before_the_size_is_taken():
     assert bc.encode(found) == payload([(1, 0, 1, 3, 0.5, 1)])
 
 
+def test_no_masks_are_an_empty_frame():
+    assert bc.encode(bc.Detections([], [], [], masks=[]), capacity=1) == bytes(25628)
+
+
 def test_poses():
     points = [(i, 2**31 + 256 * i, i / 16) for i in range(17)]
     data = payload([(1, 2, 3, 4, 0.5, 0)]) + b"".join(struct.pack("<IIf", *p) for p in points)

@@ -96,7 +96,7 @@ def _span(array: Array) -> int:
 
 
 class Memory:
-    """The heads as C takes them, as the first two arguments of a call."""
+    """The heads as the first two arguments of a C call, which are valid while this is kept."""
 
     __slots__ = ("_pointers", "arguments")
 

@@ -48,7 +48,10 @@ def _batches(all_runs: Iterator[Run], builder: "_Builder", batch_size: int) -> I
 
 
 class _Column:
-    """One feature's part of the batch that is being built. `native` is what C fills in."""
+    """One feature's part of the batch that is being built. `native` is what C fills in.
+
+    A struct does not keep alive what it points to, so each pointer is also kept here.
+    """
 
     def __init__(self, name: str, spec: Spec, native: Any, batch_size: int) -> None:
         self.name, self.spec, self._native = name, spec, native

@@ -4,7 +4,6 @@ import struct
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from types import TracebackType
 from typing import Any
 
 import numpy as np
@@ -54,9 +53,9 @@ class Writer:
 
     def __exit__(
         self,
-        kind: type[BaseException] | None,
+        _kind: object,
         error: BaseException | None,
-        trace: TracebackType | None,
+        _trace: object,
     ) -> None:
         if error is None:
             self.close()

@@ -13,6 +13,7 @@ from .._progress import tracked
 from ..errors import FormatError, needs_extra
 from ..geometry import Floats
 from ..yolo import Dataset, _pictures
+from ..yolo._config import MAX_CLASSES
 from ..yolo._folders import folded, is_picture, split_named, stem_of
 from ..yolo._labels import label_text
 from ._images import listed
@@ -96,7 +97,7 @@ def labels_in(example: Example, names: dict[int, str]) -> Floats:
         raise FormatError(f"expected as many values in each of image/object/bbox/* as in {_LABEL}")
     for label_key, text_key in (_ALL_LABELS, _ALL_TEXTS), (_LABEL, _TEXT):
         numbers, texts = _values(example, label_key, np.int64), _values(example, text_key, bytes)
-        if len(numbers) and not 1 <= numbers.min() <= numbers.max() <= 2**24:
+        if len(numbers) and not 1 <= numbers.min() <= numbers.max() <= MAX_CLASSES:
             raise FormatError(
                 f"expected {label_key} to count from 1, found {numbers.min()} to {numbers.max()}"
             )

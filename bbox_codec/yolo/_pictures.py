@@ -38,8 +38,9 @@ class Picture(NamedTuple):
 
 
 @contextmanager
-def _header(file: Any, name: Path | None) -> Iterator[Image.Image]:
+def _header(source: Path | bytes) -> Iterator[Image.Image]:
     """Pillow reads only the header, and refuses a picture that would inflate past its limit."""
+    name, file = (None, io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
     try:
         with Image.open(file) as header:
             yield header
@@ -61,8 +62,7 @@ def decode(source: Path | bytes, long_side: int | None = None) -> tuple[Pixels, 
 
     A JPEG may come out smaller, though not under `long_side`, as that is several times faster.
     """
-    name, file = (None, io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
-    with _header(file, name) as header:
+    with _header(source) as header:
         data = (
             np.frombuffer(source, np.uint8)
             if isinstance(source, bytes)
@@ -93,8 +93,7 @@ class Description(NamedTuple):
 
 
 def describe(source: Path | bytes) -> Description:
-    name, file = (None, io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
-    with _header(file, name) as header:
+    with _header(source) as header:
         format = "jpeg" if header.format in _JPEG else str(header.format).lower()
         orientation = header.getexif().get(_ORIENTATION_TAG, 1) if "exif" in header.info else 1
         size = (header.height, header.width) if orientation in _SIDEWAYS else header.size
@@ -105,7 +104,7 @@ def describe(source: Path | bytes) -> Description:
 
 def check(path: str) -> None:
     """Refuses what is not a picture, or is cut short, decoding only where there is doubt."""
-    with _header(path, path), open(path, "rb") as file:
+    with _header(path), open(path, "rb") as file:
         file.seek(-8, os.SEEK_END)
         if not file.read().endswith(_ENDINGS):
             decode(path, 1)

@@ -1,5 +1,4 @@
 import gzip
-import io
 import os
 import pickle
 import zlib
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 
 import bbox_codec as bc
 from bbox_codec.tfrecord import RecordFile, Writer, read_records
+from tests.files import Counting
 from tests.tfrecord.oracle import framed
 
 record_lists = st.lists(st.binary(max_size=40) | st.integers(4000, 4200).map(bytes), max_size=6)
@@ -54,13 +54,6 @@ def test_shards_hold_every_record_once(files, count, compress):
 
 
 def test_a_shard_reads_only_its_part():
-    class Counting(io.BytesIO):
-        count = 0
-
-        def readinto(self, buffer):
-            self.count += (size := super().readinto(buffer))
-            return size
-
     one = framed([bytes(5000)])
     file = Counting(one * 100)
     assert len(list(read_records(file, shard=(2, 4)))) == 25

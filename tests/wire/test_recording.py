@@ -1,5 +1,4 @@
 import gzip
-import io
 import lzma
 import math
 import os
@@ -11,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bbox_codec as bc
+from tests.files import Counting
 from tests.wire.oracle import ROWS, boxes, payload, records
 
 
@@ -85,13 +85,6 @@ def test_a_live_source_yields_each_frame_as_it_arrives(connect, compress):
 
 
 def test_a_range_of_frames_is_read_alone():
-    class Counting(io.BytesIO):
-        count = 0
-
-        def readinto(self, buffer):
-            self.count += (size := super().readinto(buffer))
-            return size
-
     file = Counting(payload(ROWS) * 1000)
     assert [i for i, _ in frames_in(file, frame_size=52, start=500, stop=502)] == [500, 501]
     assert file.count == 4 + 2 * 52

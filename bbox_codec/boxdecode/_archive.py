@@ -6,7 +6,7 @@ import re
 from numbers import Real
 from typing import Any
 
-from .._source import Source
+from .._io import Source
 from ..errors import FormatError
 from ._members import read_members
 from ._options import checked_count, checked_option

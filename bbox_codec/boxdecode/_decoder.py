@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._source import Source
+from .._io import Source
 from ..detections import DetectionBatch, Detections
 from ..errors import FormatError
 from ..geometry import Placement, Size, corner_limits, frame_sizes

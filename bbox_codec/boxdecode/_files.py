@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._source import MAX_ITEM_SIZE, Path
+from .._io import MAX_ITEM_SIZE, Path
 from ..errors import FormatError
 from ..geometry import MAX_SIDE, Size
 from . import families

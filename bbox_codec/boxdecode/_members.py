@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 
-from .._source import Source, Stream, open_source
+from .._io import Source, Stream, open_source
 from ..errors import FormatError
 
 Wanted = Callable[[str], object]

@@ -71,7 +71,7 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    from .._text import printable
+    from .._io import printable
 
     print(f"bbox-codec: {printable(message)}", file=sys.stderr)
     try:

@@ -45,7 +45,7 @@ def inspect(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _lines(summary: dict[str, Any], indent: str = "") -> Iterator[str]:
-    from .._text import printable
+    from .._io import printable
 
     width = max(map(len, map(printable, summary)), default=0)
     for name, value in summary.items():

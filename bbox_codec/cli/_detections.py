@@ -42,7 +42,7 @@ def decode(
 
 
 def _with_progress(batches: Iterable[Any], file: IO[bytes]) -> Iterable[Any]:
-    from .._progress import tracked
+    from .._io import tracked
 
     if not file.seekable():
         return tracked(batches, " frames", weigh=len)
@@ -157,7 +157,7 @@ def _decoder(heads: list[Any], archive: str | None, options: dict[str, Any]) -> 
 
 
 def _write_payloads(frames: list[Any], capacity: int | None, output: str | None) -> None:
-    from .._sink import open_sink
+    from .._io import open_sink
 
     capacity = max(map(len, frames)) if capacity is None else capacity
     payloads = [bc.encode(frame, capacity=capacity) for frame in frames]

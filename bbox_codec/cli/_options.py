@@ -60,7 +60,7 @@ def _parse_frame_size(text: str) -> int | str:
 
 @_parser
 def _parse_ids(text: str) -> int | list[int]:
-    from .._text import read_text
+    from .._io import read_text
 
     if text.isdecimal():
         return int(text)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from .._source import Path
+from .._io import Path
 from . import _images
 from ._identify import identify, idx_labels
 from ._output import Output

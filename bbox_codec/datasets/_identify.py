@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .._source import Path, Stream, open_source
+from .._io import Path, Stream, open_source
 from ..boxdecode._archive import is_settings_file
 from ..boxdecode._members import looks_like_tar
 from ..idx._format import looks_like_idx

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import idx, tfrecord
-from .._progress import tracked
+from .._io import tracked
 from ..errors import FormatError
 from ..idx._format import IDX_DTYPES, read_rows, rows_per_piece, storable, write_values
 from ..tfrecord import Fixed, Raw

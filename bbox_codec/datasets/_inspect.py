@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import tfrecord
-from .._progress import tracked
-from .._source import Path
+from .._io import Path, tracked
 from ..boxdecode import read_archive
 from ..detections import DetectionBatch
 from ..errors import FormatError

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .. import geometry, tfrecord
-from .._progress import tracked
+from .._io import tracked
 from ..errors import FormatError, needs_extra
 from ..geometry import Floats
 from ..yolo import Dataset, _pictures

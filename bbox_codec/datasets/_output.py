@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 
-from .._sink import temporary_name
+from .._io import temporary_name
 from ..tfrecord import Writer
 from ._identify import shard_path, shards_of
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from .._text import printable
+from .._io import printable
 from ..yolo._pictures import Pixels
 
 Colour = tuple[int, int, int]

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from .._sink import replacing
-from .._source import Path
+from .._io import Path, replacing
 from ..detections import Detections, Names, names_by_id
 from ..geometry import clamp, convert, obb_corners
 from ..yolo._pictures import Pixels, decode

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from .. import geometry, idx, yolo
-from .._source import Path
-from .._text import printable
+from .._io import Path, printable
 from ..datasets._identify import Identified, identify, idx_labels
 from ..datasets._images import raw_image
 from ..datasets._objects import labels_in, located_examples

@@ -7,10 +7,8 @@ from typing import IO, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .._io import Path, open_sink, read_names
 from .._rows import Texts
-from .._sink import open_sink
-from .._source import Path
-from .._text import read_names
 from ..detections import DetectionBatch, Detections, Names, names_by_id
 from ..geometry import convert
 from ._styles import STYLES, Columns

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._io import printable
 from .._rows import Column
-from .._text import printable
 
 Columns = dict[str, NDArray[Any]]
 

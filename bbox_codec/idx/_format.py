@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._io import MAX_ITEM_SIZE, Path, Source, Stream, open_sink, open_source
 from .._native import fault, format_error, lib, new
-from .._sink import open_sink
-from .._source import MAX_ITEM_SIZE, Path, Source, Stream, open_source
 from ..errors import FormatError
 
 _DTYPES = {

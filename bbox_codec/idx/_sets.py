@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
-from .. import _source
+from .. import _io
 from ..errors import FormatError, needs_extra
 from ._format import read
 
@@ -60,7 +60,7 @@ _SETS = {
 def load(
     name: Literal["mnist", "fashion-mnist", "kmnist"],
     split: Literal["train", "test"] = "train",
-    root: _source.Path | None = None,
+    root: _io.Path | None = None,
     *,
     mirror: str | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any]]:

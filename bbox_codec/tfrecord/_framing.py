@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._io import Source, Stream, Window, open_source
 from .._native import byte_pointer, fault, format_error, lib, pointer
-from .._source import Source, Stream, Window, open_source
 from ..errors import FormatError
 
 Sources: TypeAlias = "Source | Iterable[Source]"

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from .._io import MAX_ITEM_SIZE, Path, Source, open_source, opened, read_lines, replacing
 from .._native import lib
-from .._sink import replacing
-from .._source import MAX_ITEM_SIZE, Path, Source, open_source, opened
-from .._text import read_lines
 from ..errors import FormatError
 from ._framing import (
     FOOTER_SIZE,

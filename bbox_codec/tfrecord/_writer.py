@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._io import MAX_ITEM_SIZE, Path, open_sink
 from .._native import byte_pointer, checked, lib, pointer
-from .._sink import open_sink
-from .._source import MAX_ITEM_SIZE, Path
 from ._framing import FOOTER_SIZE, HEADER_SIZE
 from ._schema import Schema
 from ._staging import stage_columns, stage_example

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._source import Source, Stream, Window, open_source
+from .._io import Source, Stream, Window, open_source
 from ..detections import DetectionBatch, Detections
 from ..errors import FormatError
 from ..geometry import Size, checked_size

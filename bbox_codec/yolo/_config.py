@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from .. import _text
-from .._source import Path
+from .. import _io
+from .._io import Path
 from ..errors import FormatError
 from ._folders import Folders, folded, split_named
 
@@ -75,7 +75,7 @@ def tails(parts: list[str], split: str | None, written: int) -> list[list[str]]:
 def read_names(path: Path) -> dict[int, str]:
     """Class names by id, from a data.yaml, a Darknet .data file, or a file of one a line."""
     if not os.fspath(path).lower().endswith(CONFIG_SUFFIXES):
-        return _text.read_names(path)
+        return _io.read_names(path)
     if (names := read_config(os.path.abspath(path), Folders()).names) is None:
         raise FormatError("expected the key 'names'", file=path)
     return names
@@ -90,13 +90,13 @@ def read_keys(path: str) -> dict[str, Any]:
     if not path.lower().endswith(YAML_SUFFIXES):
         lines = (
             line.partition("=")
-            for line in _text.read_lines(path, MAX_CONFIG_SIZE)
+            for line in _io.read_lines(path, MAX_CONFIG_SIZE)
             if not line.startswith(("#", ";"))
         )
         return {folded(key.strip()): value.strip() for key, equals, value in lines if equals}
     try:
         # This loader keeps every scalar as text, so classes named no or 007 keep their names.
-        content = yaml.load(_text.read_text(path, MAX_CONFIG_SIZE), yaml.BaseLoader)
+        content = yaml.load(_io.read_text(path, MAX_CONFIG_SIZE), yaml.BaseLoader)
     except RecursionError:
         raise FormatError(
             "expected a YAML config, found one nested too deeply", file=path
@@ -148,7 +148,7 @@ def _names(keys: dict[str, Any], config: Config, folders: Folders) -> dict[int, 
             raise FormatError(
                 f"expected names as a list, a map or a file, found {names[:80]!r}", file=config.path
             )
-        return _text.read_names(file)
+        return _io.read_names(file)
     if isinstance(names, dict):
         by_id = {
             _number(key, "a class id", config.path, MAX_CLASSES): name

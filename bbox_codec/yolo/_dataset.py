@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._source import Path
+from .._io import Path
 from ..errors import FormatError
 from ..geometry import Floats, Placement, Size
 from . import _pictures, steps

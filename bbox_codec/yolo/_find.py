@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from .. import _text
+from .. import _io
 from ..errors import FormatError
 from ._config import CONFIG_SUFFIXES, Config, configs_in, parts_of, read_config, tails, the_one
 from ._folders import Folders, folded, is_picture, split_named
@@ -40,7 +40,7 @@ class Found:
             [beside, os.path.dirname(self.config.path) if self.config else os.path.dirname(beside)]
         )
         candidates: dict[str, list[str]] = {}
-        for number, line in enumerate(_text.read_lines(path), 1):
+        for number, line in enumerate(_io.read_lines(path), 1):
             if not line or line.startswith("#"):
                 continue
             written, slash, name = line.strip('"').replace("\\", "/").rpartition("/")

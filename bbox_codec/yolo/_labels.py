@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import geometry
+from .._io import NOT_UTF8, Path, printable, replacing
 from .._native import checked, lib, pointer, struct_dtype, struct_pointer
 from .._rows import Column, Texts
-from .._sink import replacing
-from .._source import Path
-from .._text import NOT_UTF8, printable
 from ..errors import FormatError
 from ..geometry import Floats
 from ._config import MAX_CLASSES

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .. import _text
+from .. import _io
 from ..errors import FormatError
 from ._find import Found
 from ._folders import Folders, folded, is_picture, split_named, stem_of
@@ -97,7 +97,7 @@ def names_of(found: Found, pairing: Pairing) -> dict[int, str] | None:
         for name in _NAMES_FILES
         if (path := found.folders.find(place, [name]))
     ]
-    lists = {path: names for path in paths if (names := _text.read_names(path))}
+    lists = {path: names for path in paths if (names := _io.read_names(path))}
     longest = max(lists.values(), key=len, default=None)
     if longest and any(not names.items() <= longest.items() for names in lists.values()):
         raise FormatError(f"found class names that disagree in {' and '.join(lists)}")

@@ -14,9 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from .._progress import tracked
-from .._sink import replacing
-from .._source import Path
+from .._io import Path, replacing, tracked
 from ..errors import FormatError
 from ..geometry import Placement, Size
 

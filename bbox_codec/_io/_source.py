@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from .errors import FormatError
+from ..errors import FormatError
 
 if TYPE_CHECKING:
     from socket import socket

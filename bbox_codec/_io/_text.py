@@ -2,8 +2,8 @@
 
 import re
 
+from ..errors import FormatError
 from ._source import Path
-from .errors import FormatError
 
 MAX_TEXT_SIZE = 2**28
 # Controls, line separators, overrides of direction, and surrogates.

@@ -27,7 +27,7 @@ typedef struct {
 /* ---- Reading features ---------------------------------------------------------------------- */
 
 INLINE size_t value_start(const feature *item, size_t index) {
-    return item->value_starts ? load_u64(item->value_starts + WORD * index)
+    return item->value_starts ? as_size(load_u64(item->value_starts + WORD * index))
                               : index * item->value_size;
 }
 
@@ -50,9 +50,10 @@ INLINE size_t number_size(enum bbc_kind kind) {
 }
 
 INLINE bool column_feature(const bbc_source_column *column, size_t row, feature *item) {
-    size_t first = column->row_starts ? (size_t)column->row_starts[row] : row * column->row_length;
+    size_t first =
+        column->row_starts ? offset_at(column->row_starts, row) : row * column->row_length;
     size_t end =
-        column->row_starts ? (size_t)column->row_starts[row + 1] : first + column->row_length;
+        column->row_starts ? offset_at(column->row_starts, row + 1) : first + column->row_length;
     bool is_bytes = column->kind == BBC_BYTES_LIST;
     *item = (feature){column->key, column->values,
                       NULL,        column->key_size,
@@ -79,13 +80,14 @@ INLINE const uint8_t *take_staged(cursor *from, size_t count, size_t size) {
 
 INLINE size_t staged_word(cursor *from) {
     const uint8_t *word = take_staged(from, 1, WORD);
-    return from->failed ? 0 : load_u64(word);
+    return from->failed ? 0 : as_size(load_u64(word));
 }
 
 INLINE bool staged_feature(cursor *from, feature *item) {
     *item = (feature){.key_size = staged_word(from)};
     item->key = take_staged(from, item->key_size, 1);
-    item->kind = (enum bbc_kind)staged_word(from);
+    size_t kind = staged_word(from);
+    item->kind = (enum bbc_kind)MIN(kind, BBC_FEATURE_LIST); /* which `fits` refuses */
     item->count = staged_word(from);
     item->value_size = number_size(item->kind);
     if (item->kind == BBC_BYTES_LIST) {
@@ -145,10 +147,10 @@ INLINE entry_sizes sizes_of(const feature *item) {
 }
 
 /* This does not depend on the numbers, which another thread may change. */
-static size_t most_bytes_for(const feature *item) {
-    size_t per_value = item->kind == BBC_BYTES_LIST   ? MAX_FIELD_HEADER
-                       : item->kind == BBC_INT64_LIST ? MAX_VARINT - WORD
-                                                      : 0;
+static uint64_t most_bytes_for(const feature *item) {
+    uint64_t per_value = item->kind == BBC_BYTES_LIST   ? MAX_FIELD_HEADER
+                         : item->kind == BBC_INT64_LIST ? MAX_VARINT - WORD
+                                                        : 0;
     return 5 * MAX_FIELD_HEADER + item->key_size + item->values_size + item->count * per_value;
 }
 
@@ -201,7 +203,7 @@ static uint8_t *put_example(uint8_t *record, cursor *from) {
 }
 
 static bbc_result encode(cursor from, uint8_t *out, size_t capacity) {
-    size_t needed = 0;
+    uint64_t needed = 0;
     cursor ahead = from;
     for (feature item; next_example(&ahead); needed += MAX_EXAMPLE_OVERHEAD)
         while (next_feature(&ahead, &item))

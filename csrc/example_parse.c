@@ -99,7 +99,7 @@ INLINE feature value_of(message_source *source, extent entry, pool *pools) {
 
 /* The data of a framed record. Bad `starts` are a fault. */
 static extent record_at(message_source *source, size_t size, const int64_t *starts, size_t index) {
-    size_t start = (size_t)starts[index], end = (size_t)starts[index + 1];
+    size_t start = offset_at(starts, index), end = offset_at(starts, index + 1);
     if (start <= end && end <= size &&
         end - start >= BBC_RECORD_HEADER_SIZE + BBC_RECORD_FOOTER_SIZE)
         return (extent){start + BBC_RECORD_HEADER_SIZE, end - BBC_RECORD_FOOTER_SIZE};
@@ -178,11 +178,11 @@ bbc_result bbc_parse_examples(const uint8_t *data, size_t size, const int64_t *s
     size_t records = out.ends.count, entries = out.entries.count,
            bytes = out.pools[BBC_BYTES_LIST].count;
     size_t floats = out.pools[BBC_FLOAT_LIST].count, ints = out.pools[BBC_INT64_LIST].count;
-    size_t needed = BBC_PARSED_HEADER_WORDS + records + BBC_ENTRY_WORDS * entries + 2 * bytes +
-                    ints + (floats + 1) / 2;
+    uint64_t needed = BBC_PARSED_HEADER_WORDS + records + (uint64_t)BBC_ENTRY_WORDS * entries +
+                      (uint64_t)2 * bytes + ints + (floats + 1) / 2;
     if (needed > capacity)
         return (bbc_result)needed;
-    memcpy(work, (size_t[]){records, entries, bytes, floats, ints},
+    memcpy(work, (uint64_t[]){records, entries, bytes, floats, ints},
            BBC_PARSED_HEADER_WORDS * sizeof *work);
     int64_t *next = place(&out.ends, work + BBC_PARSED_HEADER_WORDS, records);
     next = place(&out.entries, next, BBC_ENTRY_WORDS * entries);
@@ -252,7 +252,7 @@ static size_t read_row(message_source *source, const bbc_column *column, size_t 
         return 0;
     size_t length = pools[value.kind].count - value.first;
     if (value.kind != column->kind ||
-        (column->row_length >= 0 && length != (size_t)column->row_length) ||
+        (column->row_length >= 0 && length != (uint64_t)column->row_length) ||
         (raw && (length != 1 || span[1] - span[0] != column->raw_size)))
         return fail(source, BBC_MISMATCH, index);
     if (length > column->capacity - column->used)

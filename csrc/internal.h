@@ -10,6 +10,13 @@
 #error "bbox_codec needs a little-endian machine"
 #endif
 
+/* Without a vector unit, as on plain armhf, GCC 12 packs two 16-bit lanes into one register and
+ * then multiplies them as one number, which is wrong. Older versions forget fp-contract at this
+ * pragma. */
+#if !defined(__clang__) && !defined(__SSE2__) && !defined(__ARM_NEON)
+#pragma GCC optimize("no-tree-vectorize", "fp-contract=off")
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -53,6 +60,16 @@
 
 INLINE bbc_result fault(enum bbc_fault code, size_t position) {
     return -((int64_t)position * BBC_FAULT_LIMIT + code);
+}
+
+/* Where size_t has 32 bits, a larger number must stay too large, and not wrap to one that fits. */
+INLINE size_t as_size(uint64_t value) {
+    return (size_t)MIN(value, SIZE_MAX);
+}
+
+/* The same for an offset that the caller gave. A negative one is too large as well. */
+INLINE size_t offset_at(const int64_t *offsets, size_t index) {
+    return as_size((uint64_t)offsets[index]);
 }
 
 INLINE uint32_t load_u32(const uint8_t *bytes) {

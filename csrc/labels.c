@@ -141,7 +141,7 @@ bbc_result bbc_parse_labels(const uint8_t *text, size_t size, const int64_t *sta
                             size_t capacity) {
     size_t count = 0;
     for (size_t index = 0; index < file_count; index++) {
-        size_t start = (size_t)starts[index], end = (size_t)starts[index + 1];
+        size_t start = offset_at(starts, index), end = offset_at(starts, index + 1);
         if (start > end || end > size || end - start >= INT32_MAX)
             return fault(BBC_BAD_ARGUMENT, 0);
         span file = {text + start, text + end};

@@ -69,8 +69,8 @@ INLINE bool read_token(message_source *source, extent *rest, message_field *fiel
     if (size > rest->end - rest->at)
         return fail(source, BBC_CUT_SHORT, start);
     field->tag = (uint32_t)tag;
-    field->content = (extent){rest->at, rest->at + size};
-    rest->at += size;
+    field->content = (extent){rest->at, rest->at + (size_t)size};
+    rest->at = field->content.end;
     return true;
 }
 

@@ -21,7 +21,7 @@ bbc_result bbc_verify_record(const uint8_t *data, size_t size) {
     bbc_result total = bbc_record_size(data, size);
     if (total < 0)
         return total;
-    if ((size_t)total > size)
+    if ((uint64_t)total > size)
         return fault(BBC_CUT_SHORT, size);
     size_t length = (size_t)total - FRAMING_SIZE;
     const uint8_t *record = data + BBC_RECORD_HEADER_SIZE;
@@ -32,23 +32,28 @@ bbc_result bbc_verify_record(const uint8_t *data, size_t size) {
 
 bbc_result bbc_split_records(const uint8_t *data, size_t size, bool headers_only, int64_t *starts,
                              size_t capacity) {
-    size_t count = 0, start = 0;
+    size_t count = 0;
+    uint64_t end = 0; /* a header can claim more than a 32-bit size_t holds */
     starts[0] = 0;
-    while (count < capacity && start <= size) {
-        bbc_result total =
-            (headers_only ? bbc_record_size : bbc_verify_record)(data + start, size - start);
+    while (count < capacity && end <= size) {
+        size_t start = (size_t)end;
+        bbc_result total = headers_only ? bbc_record_size(data + start, size - start)
+                                        : bbc_verify_record(data + start, size - start);
         if (total < 0)
             return count ? (bbc_result)count : total;
-        start += (size_t)total;
-        starts[++count] = (int64_t)start;
+        end += (uint64_t)total;
+        starts[++count] = (int64_t)end;
     }
     return (bbc_result)count;
 }
 
 bbc_result bbc_seal_records(uint8_t *data, size_t size) {
     for (size_t start = 0; start < size;) {
-        uint64_t length = size - start < FRAMING_SIZE ? UINT64_MAX : load_u64(data + start);
-        if (length == UINT64_MAX || length > size - start - FRAMING_SIZE)
+        size_t left = size - start;
+        if (left < FRAMING_SIZE)
+            return fault(BBC_CUT_SHORT, start);
+        size_t length = as_size(load_u64(data + start));
+        if (length > left - FRAMING_SIZE)
             return fault(BBC_CUT_SHORT, start);
         uint8_t *record = data + start + BBC_RECORD_HEADER_SIZE;
         memcpy(data + start + LENGTH_SIZE, &(uint32_t){masked_crc(data + start, LENGTH_SIZE)}, 4);

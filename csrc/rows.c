@@ -77,7 +77,7 @@ bbc_result bbc_format_rows(const bbc_text_column *columns, size_t column_count, 
         for (const bbc_text_column *column = columns; column < columns + column_count; column++) {
             size_t size = BBC_NUMBER_MAX_SIZE, text = 0;
             if (column->kind == BBC_CELL_TEXT) {
-                text = (size_t)((const int64_t *)column->values)[row];
+                text = offset_at(column->values, row);
                 if (text >= text_count)
                     return fault(BBC_BAD_ARGUMENT, row);
                 size = (size_t)(text_starts[text + 1] - text_starts[text]);

@@ -120,7 +120,7 @@ bbc_result bbc_count_frames(const uint8_t *data, size_t size, const int64_t *sta
                             size_t frame_count, uint32_t box_size, int64_t *offsets) {
     offsets[0] = 0;
     for (size_t frame = 0; frame < frame_count; frame++) {
-        size_t start = (size_t)starts[frame], end = (size_t)starts[frame + 1];
+        size_t start = offset_at(starts, frame), end = offset_at(starts, frame + 1);
         if (start > end || end > size)
             return fault(BBC_BAD_ARGUMENT, 0);
         bbc_result count = count_boxes(data, start, end, box_size);
@@ -144,25 +144,26 @@ bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *st
     if (first >= last)
         return 0;
     for (size_t frame = first; frame < last; frame++) {
-        size_t column = (size_t)offsets[frame], end = (size_t)offsets[frame + 1];
+        size_t column = offset_at(offsets, frame), end = offset_at(offsets, frame + 1);
         if (column > end || end > plane_length)
             return fault(BBC_BAD_ARGUMENT, 0);
         size_t ahead = frame + PREFETCH_FRAMES;
         if (ahead < last)
-            prefetch_frame(data, size, (size_t)starts[ahead],
-                           (size_t)offsets[ahead + 1] - (size_t)offsets[ahead]);
-        if (!unpack_records(data, size, (size_t)starts[frame] + BBC_COUNT_SIZE, end - column,
-                            planes + column, plane_length))
+            prefetch_frame(data, size, offset_at(starts, ahead),
+                           offset_at(offsets, ahead + 1) - offset_at(offsets, ahead));
+        size_t start = offset_at(starts, frame);
+        if (start > size || !unpack_records(data, size, start + BBC_COUNT_SIZE, end - column,
+                                            planes + column, plane_length))
             return fault(BBC_CUT_SHORT, size);
     }
-    size_t column = (size_t)offsets[first], count = (size_t)offsets[last] - column;
+    size_t column = offset_at(offsets, first), count = offset_at(offsets, last) - column;
     size_t finite = bbc_count_finite(planes + SCORE_FIELD * plane_length + column, count);
     if (finite == count)
         return (bbc_result)count;
-    while ((size_t)offsets[first + 1] <= column + finite)
+    while (offset_at(offsets, first + 1) <= column + finite)
         first++;
-    return score_fault((size_t)starts[first] + BBC_COUNT_SIZE,
-                       column + finite - (size_t)offsets[first]);
+    return score_fault(offset_at(starts, first) + BBC_COUNT_SIZE,
+                       column + finite - offset_at(offsets, first));
 }
 
 bbc_result bbc_pack_boxes(const double *planes, const float *scores, const int32_t *classes,

@@ -9,12 +9,12 @@ HARNESS {
     if (result < 0)
         return;
     CHECK(result == 4 + 4 * data[3] && (size_t)result <= size && header->type == data[2]);
-    unsigned __int128 expected = data[2] < 0x0b ? 1 : data[2] == 0x0b ? 2 : data[2] < 0x0e ? 4 : 8;
+    uint64_t expected = data[2] < 0x0b ? 1 : data[2] == 0x0b ? 2 : data[2] < 0x0e ? 4 : 8;
     for (size_t axis = 0; axis < header->rank; axis++) {
         const uint8_t *bytes = data + 4 + 4 * axis;
         CHECK(header->shape[axis] ==
               ((bytes[0] * 256u + bytes[1]) * 256 + bytes[2]) * 256 + bytes[3]);
-        expected *= header->shape[axis];
+        CHECK(!__builtin_mul_overflow(expected, header->shape[axis], &expected));
     }
     CHECK(header->values_size >= 0 && expected == (uint64_t)header->values_size);
     observed(header->values_size);

@@ -8,17 +8,27 @@ static uint32_t bitwise_crc(const uint8_t *data, size_t size) {
     return ~crc;
 }
 
-static void any_claimed_length(input *in) {
-    uint8_t *header = take_buffer(in, BBC_RECORD_HEADER_SIZE);
-    uint32_t crc = bitwise_crc(header, 8);
-    memcpy(header + 8, &(uint32_t){(crc >> 15 | crc << 17) + 0xa282ead8}, 4);
-    bbc_result size = observed(bbc_record_size(header, BBC_RECORD_HEADER_SIZE));
-    CHECK(size >= 16 || (fault_code(size) == BBC_TOO_LARGE && (header[6] || header[7])));
-    CHECK(bbc_verify_record(header, BBC_RECORD_HEADER_SIZE) < 0);
+static void check_claimed_length(uint64_t length) {
+    enum { SIZE = 64 };
+    uint8_t *data = memcpy(allocate(SIZE), &length, 8);
+    uint32_t crc = bitwise_crc(data, 8);
+    memcpy(data + 8, &(uint32_t){(crc >> 15 | crc << 17) + 0xa282ead8}, 4);
+    bbc_result size = observed(bbc_record_size(data, BBC_RECORD_HEADER_SIZE));
+    CHECK(length >> 48 ? fault_code(size) == BBC_TOO_LARGE : size == (bbc_result)length + 16);
+    CHECK(bbc_verify_record(data, BBC_RECORD_HEADER_SIZE) < 0);
+    if (size <= SIZE)
+        return;
+    CHECK(fault_code(bbc_verify_record(data, SIZE)) == BBC_CUT_SHORT);
+    CHECK(fault_code(bbc_seal_records(data, SIZE)) == BBC_CUT_SHORT);
+    int64_t *starts = NEW(int64_t, 3);
+    CHECK(bbc_split_records(data, SIZE, true, starts, 2) == 1 && starts[1] == size);
 }
 
 HARNESS {
-    any_claimed_length(in);
+    uint64_t claimed;
+    take_bytes(in, &claimed, sizeof claimed);
+    check_claimed_length(claimed);
+    check_claimed_length((1ull << 32) - 32 + claimed % 64); /* where a 32-bit size would wrap */
     size_t count = take(in, 5), capacity = take(in, 7), flip = take(in, 400), cut = take(in, 4);
     size_t expected[6] = {0};
     for (size_t i = 0; i < count; i++)

@@ -2,11 +2,12 @@
 FUZZ_SECONDS ?= 10
 HARNESSES ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 ARM_CC ?= aarch64-linux-gnu-gcc
+ARMHF_CC ?= arm-linux-gnueabihf-gcc
 HARNESS_INPUTS := $(C_INPUTS) $(wildcard tests/fuzz/*.h) tests/fuzz/replay.c tests/fuzz/sanitized.c
 # Python's -fwrapv is left out, because it would hide signed overflow from UBSan.
 C_FLAGS := @csrc/flags.txt -Icsrc
 SANITIZERS := -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all
-PATHS := native portable arm arm-portable
+PATHS := native portable arm arm-portable armhf
 
 .PHONY: fuzz replay check-vectors fuzz-coverage
 .SECONDARY:
@@ -28,6 +29,8 @@ COMPILE_native := $(CC)
 COMPILE_portable := $(CC) -DBBC_PORTABLE
 COMPILE_arm := $(ARM_CC) -static
 COMPILE_arm-portable := $(ARM_CC) -static -DBBC_PORTABLE
+COMPILE_armhf := $(ARMHF_CC) -static
+RUN_armhf := qemu-arm
 RUN_arm := qemu-aarch64
 RUN_arm-portable := qemu-aarch64
 

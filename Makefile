@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -q
+EXTRAS := images,opencv,download
 C_SOURCES := $(wildcard csrc/*.c)
 C_INPUTS := $(filter-out %/__pycache__,$(wildcard csrc/*))
 C_FILES := $(wildcard csrc/*.[ch] tests/fuzz/*.[ch])
@@ -23,7 +24,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/mypy --strict -p bbox_codec
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	mkdir -p build
-	for compiler in $(CC) clang $(ARM_CC); do \
+	for compiler in $(CC) clang $(ARM_CC) $(ARMHF_CC); do \
 		$$compiler $(C_FLAGS) $(WARNINGS) -shared -fPIC $(C_SOURCES) -o build/warnings.so || exit; done
 
 format: $(VENV)/has-lint
@@ -51,7 +52,8 @@ $(VENV)/built: $(C_INPUTS) setup.py pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(INSTALL) -e '.[$*]'
+	$(INSTALL) 'pip>=25.1'
+	$(INSTALL) -e '.[$(EXTRAS)]' --group $*
 	touch $@
 
 include tests/fuzz/rules.mk

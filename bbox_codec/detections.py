@@ -126,6 +126,8 @@ class Detections(_Boxes):
     def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Detections": ...
     def __getitem__(self, index: Any) -> "Box | Detections":
         """One `Box` for an integer; otherwise the rows that a slice, mask or indices select."""
+        if not isinstance(index, (int, np.integer, slice, np.ndarray, list, tuple)):
+            index = np.asarray(index)[()]  # NumPy would take a tensor of one value for an integer
         if isinstance(index, (int, np.integer)):
             return Box._make(
                 [*self.xyxy[index].tolist(), self.score.item(index), self.class_id.item(index)]
@@ -214,7 +216,7 @@ class DetectionBatch(_Boxes):
         first_frame: the number of frame 0 in its recording.
     """
 
-    first_frame = 0
+    _first_frame: int | None = None
     _mask_frames: Sequence[tuple[Placement | None, Size | None]] = ()
 
     def __init__(
@@ -226,6 +228,19 @@ class DetectionBatch(_Boxes):
         """Divides `boxes` into frames, which have one size or a row of `sizes` each."""
         vars(self).update(boxes._arrays())
         self.offsets, self._sizes = offsets, sizes
+
+    @property
+    def first_frame(self) -> int:
+        return self._first_frame or 0
+
+    @first_frame.setter
+    def first_frame(self, number: int) -> None:
+        self._first_frame = number
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether `first_frame` was set, as it is for a batch from a recording."""
+        return self._first_frame is not None
 
     @classmethod
     def join(cls, frames: Sequence[Detections]) -> "DetectionBatch":
@@ -275,7 +290,7 @@ class DetectionBatch(_Boxes):
     def columns(self) -> dict[str, NDArray[Any]]:
         """As for `Detections`, after a column with each box's frame number."""
         numbers = np.arange(self.first_frame, self.first_frame + len(self), dtype=np.int64)
-        return {"frame": numbers.repeat(np.diff(self.offsets))} | super().columns()
+        return {"frame": numbers.repeat(np.diff(self.offsets).astype(np.intp))} | super().columns()
 
 
 def _copy(name: str, values: ArrayLike, dtype: DTypeLike, shape: tuple[int | None, ...]) -> Any:

@@ -58,4 +58,6 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         message = f"{error.name} is missing: install bbox-codec with its '{extra}' extra"
+        if error.name == "cv2":
+            message = "cv2 is missing: install any build of OpenCV, or bbox-codec's 'opencv' extra"
         raise ModuleNotFoundError(message, name=error.name) from None

@@ -33,6 +33,7 @@ Resize = Literal["letterbox", "letterbox-top-left", "stretch"]
 MAX_SIDE = 2**24  # the last size at which float32 holds every pixel
 RESIZES = ("letterbox", "letterbox-top-left", "stretch")
 
+_ROUNDED_GAINS = 0.01  # a letterbox rounds its sides, so its two gains can differ by this much
 FEW_BOXES = 1024  # up to here, NumPy takes longer to set up a broadcast than to do the work
 
 _add, _fmax, _fmin = np.add, np.fmax, np.fmin
@@ -111,7 +112,8 @@ def frame_limits(
     if isinstance(sizes, tuple):
         return corner_limits(*sizes)[1]
     limits = sizes[first:last, [0, 1, 0, 1]].T.astype(np.float32)
-    return limits.repeat(np.diff(offsets[first : last + 1]), axis=1)
+    counts = np.diff(offsets[first : last + 1]).astype(np.intp)
+    return limits.repeat(counts, axis=1)
 
 
 def clamp_planes(planes: NDArray[Any], limits: NDArray[Any]) -> None:
@@ -210,6 +212,22 @@ def warp(xyxy: ArrayLike, matrix: ArrayLike) -> NDArray[Any]:
     return planes.T
 
 
+def exif_matrix(orientation: int) -> NDArray[np.float64]:
+    """The 3 x 3 map from 0..1 of a picture as stored to 0..1 of it as EXIF turns it."""
+    x, y, one = np.eye(3)
+    by_orientation = {
+        1: (x, y),
+        2: (one - x, y),
+        3: (one - x, one - y),
+        4: (x, one - y),
+        5: (y, x),
+        6: (one - y, x),
+        7: (one - y, one - x),
+        8: (y, one - x),
+    }
+    return np.array([*by_orientation[orientation], one])
+
+
 def obb_hull(obb: ArrayLike) -> NDArray[Any]:
     """The upright xyxy boxes around rows of cx, cy, w, h and radians."""
     return obb_planes_to_hull(_planes_of(obb, 5)).T
@@ -300,7 +318,17 @@ def clamp_planes_to_picture(planes: Floats, size: Size, placement: Placement) ->
 def unplace_obb_planes(planes: Floats, placement: Placement) -> None:
     """Maps planes of cx, cy, w, h and radians from model pixels to source pixels."""
     unplace_planes(planes[:2], placement)
-    planes[2:4] /= _columns(placement, 2)[0]
+    gain_x, gain_y = placement.gain
+    if math.isclose(gain_x, gain_y, rel_tol=_ROUNDED_GAINS):
+        planes[2:4] /= _columns(placement, 2)[0]
+        return
+    # A stretch changes each side by where it points, and turns it too.
+    width, height, angle = planes[2:]
+    cos, sin = np.cos(angle), np.sin(angle)
+    along_x, along_y = cos / gain_x, sin / gain_y
+    width *= np.hypot(along_x, along_y)
+    height *= np.hypot(sin / gain_x, cos / gain_y)
+    angle += np.arctan2(cos * along_y - sin * along_x, cos * along_x + sin * along_y)
 
 
 def unplace_planes(planes: NDArray[Any], placement: Placement) -> None:

@@ -30,7 +30,7 @@ check() {
     "$venv/bin/bbox-codec" decode "$project/examples/street.bbox" --size 1280x720 --format csv >rows
     test "$(tail -n 1 rows)" = 0,1190.0,300.0,1280.0,470.0,0.41,2
     ! "$venv/bin/bbox-codec" show . -o sheet.png 2>error || exit
-    grep -q "'images' extra" error
+    grep -q "' extra" error
     echo "Python $version runs $*"
 }
 

@@ -17,6 +17,13 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
 def cli(tmp_path):
     """Runs the installed command in a scratch folder. It must succeed unless `fails` is given."""
 

@@ -81,3 +81,19 @@ def test_source_masks_say_what_is_missing():
         found.source_masks(bc.Placement())
     with pytest.raises(ValueError, match="no masks"):
         sample().source_masks()
+
+
+def test_a_tensor_of_one_value_is_a_mask_or_a_list_of_rows():
+    torch = pytest.importorskip("torch")
+    found = bc.Detections([[1, 2, 3, 4]], [0.5], [7])
+    assert [len(found[torch.tensor([keep])]) for keep in (True, False)] == [1, 0]
+    assert found[torch.tensor([0])].class_id.tolist() == [7]
+    assert found[torch.tensor(0)].class_id == 7
+
+
+def test_empty_results_share_nothing():
+    first = bc.decode(bytes(4), 9, 9)
+    first.xyxy.shape = (0,)
+    first.score.flags.writeable = False
+    second = bc.decode(bytes(4), 9, 9)
+    assert (second.xyxy.shape, second.score.flags.writeable) == ((0, 4), True)

@@ -108,3 +108,37 @@ def test_unclear_names_files(tmp_path, data, cause):
     (tmp_path / "names").write_bytes(data)
     with pytest.raises(bc.FormatError, match=cause):
         bc.export.read_names(tmp_path / "names")
+
+
+def frame_numbers(results):
+    return [row["image_id"] for row in json.loads(text_of(results, "coco"))]
+
+
+def recording(start, stop):
+    data = bc.encode(boxes(0)) * 9
+    return list(bc.read_recording(data, frame_size="packed", start=start, stop=stop))
+
+
+def test_frames_count_on_across_batches():
+    batch = bc.DetectionBatch.join([boxes(0), boxes(0)])
+    assert frame_numbers([batch, boxes(0), batch]) == [0, 1, 2, 3, 4]
+    assert batch.first_frame == 0
+
+
+def test_a_recording_keeps_its_numbers_unless_they_are_taken():
+    assert frame_numbers([*recording(5, 7), *recording(1, 2), boxes(0)]) == [5, 6, 1, 7]
+    assert frame_numbers([*recording(0, 2), *recording(0, 1), *recording(1, 3)]) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("a.CSV", "csv"), ("a.json", "coco"), ("a.csv.txt", "jsonl")]
+)
+def test_the_suffix_chooses_the_format(tmp_path, name, format):
+    bc.export.write(boxes(0), tmp_path / name)
+    assert (tmp_path / name).read_text() == text_of(boxes(0), format)
+
+
+def test_rows_never_shift_under_their_header():
+    rotated = bc.Detections([[1, 2, 4, 8]], [1], [0], obb=[[1, 2, 3, 4, 5]])
+    with pytest.raises(ValueError, match="frame 1 has boxes, obb"):
+        text_of([boxes(0), rotated], "csv", extras=True)

@@ -6,11 +6,14 @@ import struct
 import subprocess
 import sys
 import tarfile
+import tracemalloc
 import zipfile
 import zlib
 
+import numpy as np
 import pytest
 
+import bbox_codec as bc
 from tests.tfrecord.oracle import framed, header
 from tests.yolo.files import make, pairs
 
@@ -47,9 +50,9 @@ def huge_png():
     return b"\x89PNG\r\n\x1a\n" + size + chunk(b"IDAT" + zlib.compress(bytes(999))) + chunk(b"IEND")
 
 
-def lying_npz():
+def lying_npz(shape=(1, 99999, 99999)):
     with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
-        text = b"{'descr': '<f4', 'fortran_order': False, 'shape': (1, 99999, 99999)}\n"
+        text = repr({"descr": "<f4", "fortran_order": False, "shape": shape}).encode()
         archive.writestr("a.npy", b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text)
     return out.getvalue()
 
@@ -163,3 +166,29 @@ def refusal(name, folder):
 @pytest.mark.parametrize("name", CASES)
 def test_refused_under_a_memory_cap(name, tmp_path):
     assert CASES[name][2] in refusal(name, tmp_path)[0]
+
+
+def peak_bytes(job):
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_shape_that_a_small_npz_claims_is_not_allocated(tmp_path):
+    (tmp_path / "a").write_bytes(lying_npz((200, 10**6)))
+
+    def read():
+        with pytest.raises(bc.FormatError, match="needs 800000000 bytes"):
+            bc.boxdecode.read_heads(tmp_path / "a")
+
+    assert peak_bytes(read) < 10**7
+
+
+def test_a_long_class_filter_takes_no_memory_for_each_candidate():
+    head = np.full((1, 6, 8400), 0.5, np.float32)
+    head[0, :4] = 320
+    decoder = bc.BoxDecoder("yolov8", (640, 640), classes=range(20_000), top_k=None)
+    assert peak_bytes(lambda: decoder(head, 640, 640)) < 10**7

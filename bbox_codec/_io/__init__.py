@@ -1,25 +1,48 @@
 """Reading and writing for every format. Nothing here knows what the bytes mean."""
 
+from ._compression import Sink, compressing, split_compression_suffix
+from ._inputs import guarding_inputs, note_inputs
+from ._live import Stopped, stoppable
+from ._outputs import Outputs, is_stream, open_sink, replacing
 from ._progress import tracked
-from ._sink import open_sink, replacing, temporary_name
-from ._source import MAX_ITEM_SIZE, Path, Source, Stream, Window, open_source, opened
-from ._text import NOT_UTF8, printable, read_lines, read_names, read_text
+from ._shared_file import shared_file
+from ._signals import signals_that_raise, uninterrupted
+from ._source import (
+    MAX_ITEM_SIZE,
+    Path,
+    Source,
+    Stream,
+    Window,
+    open_source,
+)
+from ._text import NOT_UTF8, printable, read_bytes, read_lines, read_names, read_text
 
 __all__ = [
     "MAX_ITEM_SIZE",
     "NOT_UTF8",
+    "Outputs",
     "Path",
+    "Sink",
     "Source",
+    "Stopped",
     "Stream",
     "Window",
+    "compressing",
+    "guarding_inputs",
+    "is_stream",
+    "note_inputs",
     "open_sink",
     "open_source",
-    "opened",
     "printable",
+    "read_bytes",
     "read_lines",
     "read_names",
     "read_text",
     "replacing",
-    "temporary_name",
+    "shared_file",
+    "signals_that_raise",
+    "split_compression_suffix",
+    "stoppable",
     "tracked",
+    "uninterrupted",
 ]

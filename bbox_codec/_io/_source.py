@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import FormatError
+from ._compression import MAGIC_SIZE, Decompressor, compression_of
+from ._inputs import note_inputs
 
 if TYPE_CHECKING:
     from socket import socket
@@ -17,9 +19,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = "Path | bytes | bytearray | memoryview | IO[bytes] | io.IOBase | socket"
 
 MAX_ITEM_SIZE = 2**30  # of one frame or record
-_STEP = 256 * 1024  # keeps what a decompressor returns in the cache until it is copied
 _WINDOW_SIZE = 2**20
-_MAGIC_SIZE = 6
 _FAILED_DOWNLOADS = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page (HTML)",
     rb"version https://git-lfs": "a Git LFS pointer",
@@ -35,8 +35,9 @@ class Stream:
         self.compression: str | None = None
         self.file = file
         # These would decompress everything to answer a seek.
-        slow = type(file).__module__ in ("gzip", "bz2", "lzma", "isal.igzip")
-        self._origin = file.tell() if not slow and getattr(file, "seekable", bool)() else None
+        seeks_slowly = type(file).__module__ in ("gzip", "bz2", "lzma", "isal.igzip")
+        can_seek = hasattr(file, "seekable") and file.seekable() and not seeks_slowly
+        self._origin = file.tell() if can_seek else None
         self._read_file = _reader(file, live=self._origin is None)
         self._read = self._read_file
         self._peeked = b""
@@ -78,7 +79,8 @@ class Stream:
         if not self._peeked:
             return self._read(into)
         count = min(len(into), len(self._peeked))
-        into[:count], self._peeked = self._peeked[:count], self._peeked[count:]
+        into[:count] = self._peeked[:count]
+        self._peeked = self._peeked[count:]
         return count
 
     def read_full(self, into: memoryview) -> int:
@@ -89,9 +91,9 @@ class Stream:
         return filled
 
     def detect_compression(self) -> None:
-        self.compression = _compression_of(self.peek(_MAGIC_SIZE))
+        self.compression = compression_of(self.peek(MAGIC_SIZE))
         if self.compression:
-            self._read = _Decompressor(self.compression, self._read_file, self._peeked).readinto
+            self._read = Decompressor(self.compression, self._read_file, self._peeked).readinto
             self._peeked = b""
 
     def refuse_failed_download(self) -> None:
@@ -108,7 +110,7 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
     Plain data can start like compressed data, so each format says first how to tell its own.
     """
     with ExitStack() as stack:
-        if (file := opened(source)) is not source:
+        if (file := _opened(source)) is not source:
             stack.enter_context(file)
         elif isinstance(source, (str, os.PathLike)):
             file = stack.enter_context(open(source, "rb", buffering=0))
@@ -119,6 +121,7 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
         elif isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
             kind = type(source).__name__
             raise TypeError(f"expected a path, bytes or a file opened in binary mode, found {kind}")
+        _note_as_input(source, file)
         name = getattr(file, "name", None) or getattr(file, "path", None)
         stream = Stream(file, os.fspath(name) if isinstance(name, (str, os.PathLike)) else None)
         try:
@@ -131,7 +134,19 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
             raise error.within(stream.name) from None
 
 
-def opened(source: Any) -> Any:
+def _note_as_input(source: Any, file: Any) -> None:
+    if isinstance(source, (str, os.PathLike)):
+        note_inputs([source])
+    elif is_system_file(file):
+        note_inputs([file.fileno()])
+
+
+def is_system_file(file: Any) -> bool:
+    """Whether its descriptor holds its bytes, unlike that of a gzip file or an archive's member."""
+    return isinstance(getattr(file, "raw", file), io.FileIO)
+
+
+def _opened(source: Any) -> Any:
     """A real file for what `fsspec.open` returns, and any other source as it is."""
     is_unopened = hasattr(source, "fs") and not hasattr(source, "read")
     return source.fs.open(source.path, "rb") if is_unopened else source
@@ -144,11 +159,12 @@ def _reader(file: Any, live: bool) -> Callable[[memoryview], int]:
 
     def read(into: memoryview) -> int:
         try:
-            result = (
-                file.readinto(into)
-                if direct
-                else (file.read1 if can_read1 else file.read)(len(into))
-            )
+            if direct:
+                result = file.readinto(into)
+            elif can_read1:
+                result = file.read1(len(into))
+            else:
+                result = file.read(len(into))
         except Exception as error:
             # The caller may have opened the file through a decompressor of their own.
             if isinstance(error, EOFError) or type(error).__module__ in ("gzip", "zlib", "_lzma"):
@@ -162,63 +178,6 @@ def _reader(file: Any, live: bool) -> Callable[[memoryview], int]:
         return len(result)
 
     return read
-
-
-def _compression_of(head: bytes) -> str | None:
-    if head.startswith(b"\x1f\x8b\x08"):
-        return "gzip"
-    if head.startswith(b"\xfd7zXZ\0"):
-        return "xz"
-    # Deflate with a window of at most 32 KiB, no preset dictionary, and a valid check value.
-    deflate = len(head) > 1 and head[0] & 0x8F == 8 and not head[1] & 0x20
-    return "zlib" if deflate and int.from_bytes(head[:2], "big") % 31 == 0 else None
-
-
-class _Decompressor:
-    """Unlike the libraries' file objects, this hands over all the data before a cut or a pause."""
-
-    def __init__(self, compression: str, read: Callable[[memoryview], int], head: bytes) -> None:
-        self._compression, self._read, self._input = compression, read, head
-        self._scratch = memoryview(bytearray(_STEP))
-        self._error: Any
-        self._start: Callable[[], Any]
-        if compression == "xz":
-            import lzma
-
-            self._start = lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=MAX_ITEM_SIZE)
-            self._error = lzma.LZMAError
-        else:
-            from isal import igzip_lib
-
-            wrapper = igzip_lib.DECOMP_GZIP if compression == "gzip" else igzip_lib.DECOMP_ZLIB
-            self._start = lambda: igzip_lib.IgzipDecompressor(flag=wrapper)
-            self._error = igzip_lib.IsalError
-        self._member = self._start()
-
-    def readinto(self, into: memoryview) -> int:
-        while not self._member.eof or self._start_next_member():
-            if self._member.needs_input and not (self._input or self._refill()):
-                raise FormatError(f"the {self._compression} data is cut short")
-            try:
-                plain = self._member.decompress(self._input, min(len(into), _STEP))
-            except self._error as error:
-                raise FormatError(f"the {self._compression} data is damaged: {error}") from None
-            self._input = self._member.unused_data if self._member.eof else b""
-            if plain:
-                into[: len(plain)] = plain
-                return len(plain)
-        return 0
-
-    def _refill(self) -> bool:
-        self._input = self._scratch[: self._read(self._scratch)].tobytes()
-        return bool(self._input)
-
-    def _start_next_member(self) -> bool:
-        while not (rest := self._input.lstrip(b"\0")):  # gzip and xz allow padding
-            if not self._refill():
-                return False
-        self._input, self._member = rest, self._start()
-        return True
 
 
 class Window:

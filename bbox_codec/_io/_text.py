@@ -1,24 +1,40 @@
 """Text that comes from users: reading it, and showing it safely."""
 
+import os
 import re
 
 from ..errors import FormatError
+from ._inputs import note_inputs
 from ._source import Path
 
 MAX_TEXT_SIZE = 2**28
+_FIRST_READ_SIZE = 2**15
 # Controls, line separators, overrides of direction, and surrogates.
 _CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 NOT_UTF8 = "expected UTF-8 text: save the file with that encoding"
 
 
+def read_bytes(path: Path, limit: int, what: str) -> bytes:
+    """A whole file, unless it has more than `limit` bytes of `what`."""
+    note_inputs([path])
+    descriptor = os.open(path, os.O_RDONLY)  # open() takes three times as long for a small file
+    try:
+        data = os.read(descriptor, _FIRST_READ_SIZE)
+        while len(data) <= limit and (more := os.read(descriptor, len(data))):
+            data += more
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+    finally:
+        os.close(descriptor)
+    if len(data) > limit:
+        raise FormatError(f"expected at most {limit} bytes of {what}", file=path)
+    return data
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_SIZE) -> str:
     """A UTF-8 file's text, without a byte order mark."""
-    with open(path, "rb") as file:
-        data = b""
-        while len(data) <= limit and (more := file.read(max(len(data), 2**16))):
-            data += more
-    if len(data) > limit:
-        raise FormatError(f"expected at most {limit} bytes of text", file=path)
+    data = read_bytes(path, limit, "text")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 
-from .._io import Source, Stream, open_source
+from .._io import Source, Stream, open_source, read_bytes
 from ..errors import FormatError
 
 Wanted = Callable[[str], object]
@@ -41,8 +41,7 @@ def _files_in_folder(folder: str, is_wanted: Wanted) -> Iterator[tuple[str, byte
         wanted_size += sum(map(os.path.getsize, paths))
         _check_limits(folder, members, wanted_size)
         for path in paths:
-            with open(path, "rb") as file:
-                yield os.path.relpath(path, folder), file.read()
+            yield os.path.relpath(path, folder), read_bytes(path, MAX_WANTED_SIZE, "settings")
 
 
 def looks_like_tar(stream: Stream) -> bool:

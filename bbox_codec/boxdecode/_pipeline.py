@@ -1,6 +1,7 @@
 """The steps that every family shares: scan, box maths, NMS, and back to the source's pixels."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import geometry
 from .._native import lib, pointer
@@ -54,6 +55,7 @@ def _select(survivors: Survivors, size: Size, placement: Placement) -> Floats:
         if threshold is not None and survivors.count > 1:
             score = survivors.table[2].view(np.float32)
             kept = suppress(boxes, True, score, _groups(survivors), threshold, top_k)
+            kept = kept.astype(np.intp, copy=False)  # `take` refuses int64 on a 32-bit machine
         else:
             kept = np.arange(min(survivors.count, top_k or survivors.count))
         if len(kept) == top_k or not more:
@@ -65,7 +67,7 @@ def _select(survivors: Survivors, size: Size, placement: Placement) -> Floats:
 def _boxes(survivors: Survivors, size: Size, placement: Placement) -> Floats:
     layout, classes = survivors.plan.layout, survivors.options.classes
     if classes is not None:
-        survivors.keep(np.flatnonzero((survivors.table[1, :, None] == classes).any(axis=1)))
+        survivors.keep(np.flatnonzero(_is_among(survivors.table[1], survivors.plan.classes)))
     boxes = np.ascontiguousarray(layout.boxes(survivors))
     if (finite := lib.bbc_count_finite(pointer(boxes), boxes.size)) < boxes.size:
         position = survivors.table[0, finite % survivors.count]
@@ -77,6 +79,12 @@ def _boxes(survivors: Survivors, size: Size, placement: Placement) -> Floats:
         survivors.keep(large)
         return boxes.take(large, axis=1)
     return boxes
+
+
+def _is_among(values: Ints, ordered: Ints) -> NDArray[np.bool_]:
+    """As `np.isin`, which takes ten times as long to start."""
+    found: NDArray[np.bool_] = ordered.searchsorted(values) < ordered.searchsorted(values, "right")
+    return found
 
 
 def _groups(survivors: Survivors) -> Ints | None:

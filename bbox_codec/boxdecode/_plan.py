@@ -53,6 +53,7 @@ class Plan:
             for field in map(_for_c, parts)
             if not field.cell_stride or 1 not in (field.cell_stride, field.channel_stride)
         }
+        self.classes = np.array(sorted(options.classes or ()), np.int32)
         self.first_positions = np.cumsum([0, *(field.cells for field in fields["class"])])
         self.iou_threshold = (
             0.45 if options.iou_threshold is None and layout.nms else options.iou_threshold

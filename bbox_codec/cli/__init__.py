@@ -12,16 +12,25 @@ import click
 from .. import __version__
 from ._datasets import convert, inspect, show
 from ._detections import decode, draw, postprocess
+from ._messages import describe, with_flags
+
+_EXPECTED_ERRORS = (OSError, ValueError, TypeError, OverflowError, ImportError, MemoryError)
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        from .._io import guarding_inputs
+
         try:
-            result = super().invoke(ctx)
+            with guarding_inputs():
+                result = super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:  # the reader has all it wants, as with `| head`
             _discard_output()
             return 0
+        except _EXPECTED_ERRORS as error:
+            command = self.commands.get(ctx.invoked_subcommand or "", self)
+            _fail(with_flags(describe(error), command))
         return result
 
 
@@ -46,8 +55,11 @@ def _silence_picture_decoders() -> None:
 
 
 def main() -> NoReturn:
+    _fill_closed_streams()
     # Exiting by exception lets a writer remove its temporary file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     # Nothing here gains from the BLAS threads that NumPy would start, or from the collector
     # walking its modules, and together they are a fifth of a short run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -63,11 +75,20 @@ def main() -> NoReturn:
     except click.ClickException as error:
         _fail(" ".join(error.format_message().split()), error.exit_code)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except MemoryError:
-        _fail("out of memory")
-    except (ValueError, TypeError, OverflowError, ImportError) as error:
-        _fail(str(error))
+        _fail(describe(error))
+
+
+def _fill_closed_streams() -> None:
+    """A closed stream's number would go to the next file opened, which prints would then spoil.
+
+    Each gets a stand-in that is open the wrong way round, so using it fails as it should.
+    """
+    if sys.stdin is None:
+        sys.stdin = open(os.open(os.devnull, os.O_WRONLY))  # noqa: SIM115
+    if sys.stdout is None:
+        sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -9,6 +9,7 @@ import click
 import bbox_codec as bc
 
 from . import _options
+from ._messages import describe
 
 _MOST_LINES = 20
 _sources = click.argument("sources", metavar="PATH...", nargs=-1, required=True)
@@ -30,9 +31,9 @@ def inspect(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     try:
         summary = bc.inspect(sources if len(sources) > 1 else sources[0], **options)
-    except bc.FormatError as error:
+    except (bc.FormatError, FileNotFoundError) as error:
         if as_json:
-            click.echo(json.dumps({"ok": False, "damage": [str(error)]}, indent=2))
+            click.echo(json.dumps({"ok": False, "damage": [describe(error)]}, indent=2))
         raise
     damage = summary.get("damage")
     click.echo(
@@ -88,7 +89,6 @@ def show(
     sources: tuple[str, ...], output: str, labels: str | None, augment: bool, **options: Any
 ) -> None:
     """Draw a labelled contact sheet of an IDX file, TFRecord or YOLO data set."""
-    _options.refuse_to_replace_input(output, labels, *filter(os.path.exists, sources))
     names, training = _options.names_in(labels), bc.yolo.Augment() if augment else None
     bc.drawing.save(
         output, bc.drawing.contact_sheet(sources, names=names, augment=training, **options)
@@ -103,11 +103,15 @@ def show(
 @click.option("--labels", metavar="FILE", help="The IDX labels, if not named like the images.")
 @click.option("--shards", type=int, metavar="N", help="Write DEST-00000-of-0000N and so on.")
 @click.option("--skip-bad", is_flag=True, help="Leave out pictures that have bad labels.")
-@click.option("--force", is_flag=True, help="Replace an earlier output.")
+@click.option("--force", is_flag=True, help="Replace the files that this writes.")
 def convert(sources: tuple[str, ...], destination: str, skip_bad: bool, **options: Any) -> None:
     """Convert IDX images or a YOLO data set to TFRecords, or back.
 
     DEST is a file name for a TFRecord, and otherwise a folder.
     """
     summary = bc.convert(sources, destination, on_error="skip" if skip_bad else "raise", **options)
-    click.echo("\n".join(_lines(summary)))
+    click.echo("\n".join(_lines(summary)), err=_is_standard_output(destination))
+
+
+def _is_standard_output(path: str) -> bool:
+    return os.path.exists(path) and os.path.samestat(os.stat(path), os.fstat(1))

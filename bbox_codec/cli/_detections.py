@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import IO, Any
 
 import click
@@ -31,14 +32,37 @@ def decode(
 
     FILE may be - for standard input.
     """
-    _options.refuse_to_replace_input(text["output"], file.fileno(), text["labels"])
     width, height = size or (None, None)
     if frame_size is None:
         _write_text(bc.read_payload(file, width, height, kind=kind), **text)
         return
-    batches = bc.read_recording(file, width, height, frame_size=frame_size, kind=kind)
+    read = partial(bc.read_recording, width=width, height=height, frame_size=frame_size, kind=kind)
+    if not file.seekable() and text["output"] not in (None, "-"):
+        _capture(file, read, **text)
+        return
+    batches = read(file)
     rows_fill_the_terminal = text["output"] is None and sys.stdout.isatty()
     _write_text(batches if rows_fill_the_terminal else _with_progress(batches, file), **text)
+
+
+def _capture(
+    file: IO[bytes],
+    read: Callable[..., Iterable[Any]],
+    output: str,
+    format: Any,
+    labels: str | None,
+    **options: Any,
+) -> None:
+    from .._io import stoppable
+    from ._capture import write_capture
+
+    format = format or _options.format_of(output)
+    names = _options.names_in(labels)
+    write = partial(bc.export.write, format=format, names=names, **options)
+    with stoppable(file) as source:
+        write_capture(_with_progress(read(source), file), write, output)
+    if source.stop_signal:
+        sys.exit(128 + source.stop_signal)
 
 
 def _with_progress(batches: Iterable[Any], file: IO[bytes]) -> Iterable[Any]:
@@ -124,7 +148,6 @@ def postprocess(
         name: options.pop(name)
         for name in ("output", "format", "labels", "extras", "image_ids", "category_ids")
     }
-    _options.refuse_to_replace_input(text["output"], heads_file, archive, text["labels"])
     heads = bc.boxdecode.read_heads(heads_file)
     decoder = _decoder(
         heads, archive, {name: value for name, value in options.items() if value is not None}
@@ -192,7 +215,6 @@ def draw(
     **where: Any,
 ) -> None:
     """Draw a payload's boxes, masks and skeletons on its picture."""
-    _options.refuse_to_replace_input(output, payload.fileno(), picture, labels)
     image = bc.drawing.read(picture)
     found = _one_frame(payload, (image.shape[1], image.shape[0]), **where)
     if (model_size or resize) and found.placement is None:

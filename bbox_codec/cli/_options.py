@@ -141,9 +141,12 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
 
 
 def format_of(output: str | None) -> Any:
-    suffixes = {"jsonl": "jsonl", "csv": "csv", "json": "coco", "bbox": "payload"}
-    parts = os.path.basename(output or "").lower().split(".")[1:]
-    return next((suffixes[part] for part in reversed(parts) if part in suffixes), "table")
+    from .._io import split_compression_suffix
+
+    plain_name, _ = split_compression_suffix(output or "")
+    if plain_name.lower().endswith(".bbox"):
+        return "payload"
+    return bc.export.format_of(plain_name) or "table"
 
 
 def names_in(labels: str | None) -> dict[int, str] | None:
@@ -151,14 +154,3 @@ def names_in(labels: str | None) -> dict[int, str] | None:
         return None
     is_config = labels.lower().endswith((".yaml", ".yml", ".data"))
     return bc.yolo.read_names(labels) if is_config else bc.export.read_names(labels)
-
-
-def refuse_to_replace_input(output: str | None, *inputs: Any) -> None:
-    """`inputs` are paths, file descriptors or None."""
-    if output is None or not os.path.isfile(output):
-        return
-    if any(
-        source is not None and os.path.samestat(os.stat(source), os.stat(output))
-        for source in inputs
-    ):
-        raise click.UsageError(f"{output} is also an input: choose another output")

@@ -5,14 +5,14 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from .._io import Path
+from .._io import Path, guarding_inputs
+from ..tfrecord._shards import MAX_SHARDS
 from . import _images
 from ._identify import identify, idx_labels
 from ._output import Output
 
-MAX_SHARDS = 99_999
 
-
+@guarding_inputs()
 def convert(
     source: Path | Sequence[Path],
     destination: Path,
@@ -31,7 +31,7 @@ def convert(
         labels: the IDX labels, if they are not named like the images.
         split, on_error: as for `yolo.Dataset`.
         shards: writes that many files, named like `destination-00000-of-00004`.
-        force: replaces an earlier output. Nothing else in a destination folder is touched.
+        force: replaces the files that this writes, and older shards of `destination`.
     """
     if shards is not None and not 1 <= operator.index(shards) <= MAX_SHARDS:
         raise ValueError(f"expected from 1 to {MAX_SHARDS} shards, found {shards}")
@@ -44,7 +44,7 @@ def convert(
         case "idx", "tfrecord":
             labels = labels or idx_labels(found)
             if labels is None:
-                raise ValueError(f"found no labels for {found.paths[0]}: name them with --labels")
+                raise ValueError(f"found no labels for {found.paths[0]}: name them with `labels`")
             return _images.idx_to_records(found.paths[0], os.fspath(labels), output)
         case "tfrecord", "idx":
             return _images.records_to_idx(found.paths, output)

@@ -5,24 +5,22 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
-from .._io import Path, Stream, open_source
+from .._io import Path, Stream, note_inputs, open_source, split_compression_suffix
 from ..boxdecode._archive import is_settings_file
 from ..boxdecode._members import looks_like_tar
+from ..errors import FormatError
 from ..idx._format import looks_like_idx
 from ..tfrecord._framing import list_files, looks_like_records
-from ..wire._recording import looks_like_payloads
+from ..tfrecord._shards import check_whole, is_shard, shards_of
+from ..wire._recording import looks_like_payloads, read_payload
 
 Format = Literal["idx", "tfrecord", "yolo", "archive", "payload"]
 
-_SHARD = re.compile(r"-\d{5}-of-\d{5}(\.\w+)?$")
-# Only for a file whose start is damaged, so that its error comes from the right reader.
-_NAME_HINTS: dict[Format, str] = {
-    "tfrecord": r"record|\.tfrec",
-    "idx": r"idx|ubyte",
-    "archive": r"\.tar|\.tgz",
-}
+_RECORDS_NAME = re.compile(r"(?i)\.(tf)?rec(ords?)?$")
+_YOLO_SUFFIXES = (".yaml", ".yml", ".data", ".txt")
 
 
 class Identified(NamedTuple):
@@ -35,33 +33,22 @@ def identify(source: Path | Sequence[Path]) -> Identified:
     sources = [source] if isinstance(source, (str, os.PathLike)) else source
     paths = [path for each in sources for path in _expanded(os.fspath(each))]
     found = _identify_one(paths[0])
+    note_inputs(paths)
+    if found.format == "tfrecord" and len(paths) > 1:
+        check_whole(paths)  # a shell has no way to tell us that its glob missed one
     if len(paths) > {"tfrecord": len(paths), "idx": 2}.get(found.format, 1):
         raise ValueError(f"expected one {found.format} source, found {len(paths)}")
     return found._replace(paths=found.paths + paths[1:])
 
 
-def shard_path(path: str, index: int | str, count: int | str) -> str:
-    """TensorFlow's name for a shard. A suffix that asks for compression stays last."""
-    stem, suffix = os.path.splitext(path)
-    stem, suffix = (
-        (stem, suffix) if suffix.lower() in (".gz", ".gzip", ".zz", ".zlib", ".xz") else (path, "")
-    )
-    return f"{stem}-{index:0>5}-of-{count:0>5}{suffix}"
-
-
-def shards_of(path: str) -> list[str]:
-    return sorted(glob.glob(shard_path(glob.escape(path), "[0-9]" * 5, "[0-9]" * 5)))
-
-
 def _expanded(path: str) -> list[str]:
-    paths = (
-        list(map(str, list_files(path)))
-        if os.path.exists(path) or glob.has_magic(path)
-        else shards_of(path)
-    )
-    if not paths:
+    if os.path.exists(path) or glob.has_magic(path):
+        return list(map(str, list_files(path)))
+    shards = shards_of(path)
+    if not shards:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
-    return paths
+    check_whole(shards)
+    return shards
 
 
 def _identify_one(path: str) -> Identified:
@@ -69,23 +56,24 @@ def _identify_one(path: str) -> Identified:
         return _identify_folder(path)
     if not os.path.isfile(path):
         raise ValueError(f"{path}: expected a file or a folder, as it is read more than once")
-    if path.lower().endswith((".yaml", ".yml", ".data", ".txt")):
-        return Identified("yolo", [path])
-    with open_source(
-        path, lambda stream: bool(_by_content(stream)) or looks_like_payloads(stream)
-    ) as stream:
-        name = os.path.basename(path).lower()
-        hinted = (
-            format
-            for format, pattern in _NAME_HINTS.items()
-            if re.search(pattern, name.replace("recording", ""))
-        )
-        return Identified(
-            _by_content(stream) or next(hinted, "payload"), [path], stream.compression
-        )
+    named = _by_name(os.path.basename(path))
+    with open_source(path, partial(_looks_plain, named)) as stream:
+        if not stream.peek(1) and named != "tfrecord":
+            raise FormatError("the file is empty")
+        format = _by_content(stream)
+    if format is None:
+        # Text and damaged files have no mark, so there the name chooses who reports on them.
+        format = named if named and not _has_boxes(path) else "payload"
+    return Identified(format, [path], stream.compression)
+
+
+def _looks_plain(named: Format | None, stream: Stream) -> bool:
+    return named == "yolo" or bool(_by_content(stream)) or looks_like_payloads(stream)
 
 
 def _by_content(stream: Stream) -> Format | None:
+    if not stream.peek(1):
+        return None
     if looks_like_records(stream):
         return "tfrecord"
     if looks_like_idx(stream) and any(stream.peek(4)):  # four zeros are a frame with no boxes
@@ -93,21 +81,41 @@ def _by_content(stream: Stream) -> Format | None:
     return "archive" if looks_like_tar(stream) else None
 
 
+def _by_name(name: str) -> Format | None:
+    if name.lower().endswith(_YOLO_SUFFIXES):
+        return "yolo"
+    plain, _ = split_compression_suffix(name.lower())
+    if plain.endswith(".bbox"):
+        return "payload"
+    if _RECORDS_NAME.search(plain) or (is_shard(plain) and plain[-1].isdecimal()):
+        return "tfrecord"
+    if re.search(r"(\.idx\d?|idx\d-[a-z]+)$", plain):
+        return "idx"
+    return "archive" if plain.endswith((".tar", ".tgz")) else None
+
+
+def _has_boxes(path: str) -> bool:
+    try:
+        return len(read_payload(path)) > 0
+    except FormatError:
+        return False
+
+
 def _identify_folder(path: str) -> Identified:
     names = sorted(name for name in os.listdir(path) if not name.startswith("."))
     nested = glob.glob("*/*.json", root_dir=path)
     if any(is_settings_file(os.path.basename(name)) for name in names + nested):
         return Identified("archive", [path])
-    records = [
-        name for name in names if _SHARD.search(name) or re.search(r"\.(tf)?records?(\.gz)?$", name)
-    ]
+    records = [name for name in names if _by_name(name) == "tfrecord"]
     images = [name for name in names if re.search(r"images[-.]idx\d", name)]
     if "images" in names or not (records or images):
         return Identified("yolo", [path])
     if len(images) > 1:
         raise ValueError(f"{path}: name one of {', '.join(images)}")
     found = _identify_one(os.path.join(path, (images or records)[0]))
-    return found._replace(paths=[os.path.join(path, name) for name in images or records])
+    paths = [os.path.join(path, name) for name in images or records]
+    check_whole(paths)
+    return found._replace(paths=paths)
 
 
 def idx_labels(found: Identified) -> str | None:

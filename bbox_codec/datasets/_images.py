@@ -1,15 +1,18 @@
 """IDX images and labels as Examples of height, width, depth, label and image_raw."""
 
+import errno
 import math
 import os
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import idx, tfrecord
-from .._io import tracked
+from .._io import Sink, tracked
 from ..errors import FormatError
 from ..idx._format import IDX_DTYPES, read_rows, rows_per_piece, storable, write_values
 from ..tfrecord import Fixed, Raw
@@ -58,7 +61,7 @@ def idx_to_records(images: str, labels_path: str, output: Output) -> dict[str, A
         if rows.stop == len(labels):
             next(pieces, None)  # the end of the file has its checksum
 
-    output.write_records(len(labels), write, [images, labels_path])
+    output.write_records(len(labels), write)
     return {"images": len(labels)}
 
 
@@ -105,36 +108,58 @@ def records_to_idx(paths: list[str], output: Output) -> dict[str, Any]:
         image, label = raw_image(first), first.get("label")
     except FormatError as error:
         raise error.within(paths[0], record=0) from None
-    sizes = dict(zip(_SIZES, (*image.shape, 1)))
     schema = _schema(
         image.dtype, image.shape, (len(label),) if label is not None and len(label) > 1 else ()
     )
     schema |= {"depth": Fixed(np.int64, default=1), "dtype": Fixed(bytes, default="uint8")}
     name = f"images-idx{image.ndim + 1}-{_SUFFIXES[image.dtype.name]}"
-    earlier = [
-        f"{what}-idx{rank}-{suffix}"
-        for what in ("images", "labels")
-        for rank in range(1, 5)
-        for suffix in _SUFFIXES.values()
-    ]
-    with output.folder(earlier, paths) as folder, open(os.path.join(folder, name), "wb") as file:
-        file.write(idx.Header(image.dtype, (0, *image.shape)).pack())
-        parts = []
-        batches = tfrecord.read_batches(paths, schema, rows_per_piece(image.nbytes))
-        for batch in tracked(batches, " images", weigh=lambda batch: len(batch["label"])):
-            if (
-                any((batch[key] != size).any() for key, size in sizes.items())
-                or len(set(batch["dtype"]) | {image.dtype.name.encode()}) > 1
-            ):
-                raise FormatError(
-                    f"expected every image to be {image.dtype} {image.shape}, as the first is"
-                )
-            write_values(file, batch["image_raw"])
-            parts.append(batch["label"])
-        labels = storable(np.concatenate(parts))
-        file.seek(0)
-        file.write(idx.Header(image.dtype, (len(labels), *image.shape)).pack())
-        idx.write(
-            os.path.join(folder, f"labels-idx{labels.ndim}-{_SUFFIXES[labels.dtype.name]}"), labels
-        )
+    images_path = os.path.join(output.path, name)
+    with output.folder() as outputs:
+        with outputs.open(images_path) as file:
+            file.write(idx.Header(image.dtype, (0, *image.shape)).pack())
+            labels = storable(np.concatenate(list(_copy_images(paths, schema, image, file))))
+            file.seek(0)
+            file.write(idx.Header(image.dtype, (len(labels), *image.shape)).pack())
+        labels_name = f"labels-idx{labels.ndim}-{_SUFFIXES[labels.dtype.name]}"
+        _refuse_other_idx_files(output.path, {name, labels_name})
+        with outputs.open(os.path.join(output.path, labels_name)) as file:
+            file.write(idx.Header(labels.dtype, labels.shape).pack())
+            write_values(file, labels)
     return {"images": len(labels)}
+
+
+def _copy_images(
+    paths: list[str], schema: dict[str, Any], first: NDArray[Any], file: Sink
+) -> Iterator[NDArray[np.int64]]:
+    """Writes the records' images, which must all be like the first, and yields their labels."""
+    expected = dict(zip(_SIZES, (*first.shape, 1)))
+    batches = (
+        (path, batch)
+        for path in paths
+        for batch in tfrecord.read_batches(path, schema, rows_per_piece(first.nbytes))
+    )
+    records_before = Counter[str]()
+    for path, batch in tracked(batches, " images", weigh=lambda pair: len(pair[1]["label"])):
+        differs = np.array(batch["dtype"], object) != first.dtype.name.encode()
+        for key, size in expected.items():
+            differs |= batch[key] != size
+        if differs.any():
+            raise FormatError(
+                f"expected every image to be {first.dtype} {first.shape}, as the first is",
+                file=path,
+                record=records_before[path] + int(differs.argmax()),
+            )
+        records_before[path] += len(differs)
+        write_values(file, batch["image_raw"])
+        yield batch["label"]
+
+
+def _refuse_other_idx_files(folder: str, written: set[str]) -> None:
+    """Images and labels pair by name, so one of another type would pair with a new one."""
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        if re.match(r"(images|labels)[-.]idx\d", name) and name not in written:
+            raise FileExistsError(
+                errno.EEXIST,
+                "it would be taken for part of the new set: move it, or choose another folder",
+                os.path.join(folder, name),
+            )

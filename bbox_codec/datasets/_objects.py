@@ -2,8 +2,8 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..yolo._folders import folded, is_picture, split_named, stem_of
 from ..yolo._labels import label_text
 from ._images import listed
 from ._output import Output
+from ._yolo_folder import keeps_its_config
 
 with needs_extra("images"):
     import yaml
@@ -28,6 +29,13 @@ _CORNERS = [f"image/object/bbox/{name}" for name in ("xmin", "ymin", "xmax", "ym
 _LABEL, _TEXT = "image/object/class/label", "image/object/class/text"
 # Only in each file's first record, so that classes without boxes keep their names too.
 _ALL_LABELS, _ALL_TEXTS = "dataset/class/label", "dataset/class/text"
+_VERSION = "dataset/version"
+_BEYOND_BOXES = {
+    "crowd": "image/object/is_crowd",
+    "difficult": "image/object/difficult",
+    "masks": "image/object/mask",
+    "keypoints": "image/object/keypoint/num",
+}
 _LONGEST_NAME = 200  # bytes, leaving room for a number and a suffix
 
 
@@ -39,6 +47,7 @@ def yolo_to_records(
     root = os.path.commonpath([str(path.parent) for path in paths] or ["."])
     numbers = tracked(range(len(dataset)), " pictures", len(dataset))
     all_names = {
+        _VERSION: 2,
         _ALL_LABELS: np.array(list(names), np.int64) + 1,
         _ALL_TEXTS: np.array(list(names.values()), object),
     }
@@ -49,21 +58,18 @@ def yolo_to_records(
                 part for part in paths[i].relative_to(root).parts if folded(part) != "images"
             )
             described = _pictures.describe(paths[i])
-            if described.is_turned:
-                notes.append(
-                    f"{paths[i]}: its boxes follow its EXIF orientation, which TensorFlow ignores"
-                )
             example = _example(paths[i].read_bytes(), name, described, dataset.labels(i), names)
             writer.write_example(example | all_names if i == rows.start else example)
 
-    output.write_records(len(dataset), write, [source, *map(str, paths)])
+    output.write_records(len(dataset), write)
     next(numbers, None)
-    return {"pictures": len(dataset), "problems": notes}
+    return {"pictures": len(dataset), "dropped": dataset.unused_geometry, "problems": notes}
 
 
 def _example(
     data: bytes, name: str, picture: _pictures.Description, labels: Floats, names: dict[int, str]
 ) -> dict[str, Any]:
+    labels = _oriented(labels, picture.orientation, undo=True)  # TensorFlow ignores EXIF
     corners = geometry.clamp(geometry.convert(labels[:, 1:], "cxcywh", "xyxy"), 1, 1)
     class_ids = labels[:, 0].astype(np.int64)
     return dict(zip(_CORNERS, corners.T)) | {
@@ -71,8 +77,8 @@ def _example(
         "image/format": picture.format,
         "image/filename": os.fsencode(name),
         "image/source_id": os.fsencode(name),
-        "image/width": picture.size[0],
-        "image/height": picture.size[1],
+        "image/width": picture.stored_size[0],
+        "image/height": picture.stored_size[1],
         _LABEL: class_ids + 1,
         _TEXT: np.array([names[i] for i in class_ids.tolist()], object),
     }
@@ -110,51 +116,88 @@ def labels_in(example: Example, names: dict[int, str]) -> Floats:
     return np.column_stack([labels - 1, boxes]).astype(np.float32)
 
 
-def located_examples(paths: list[str]) -> Iterator[tuple[str, int, Example]]:
-    return (
-        (path, number, example)
-        for path in paths
-        for number, example in enumerate(tfrecord.read_examples(path))
-    )
+def located_examples(paths: list[str]) -> Iterator[tuple[str, int, Example, bool]]:
+    """Each Example with its file, its number, and whether its boxes are known to follow EXIF."""
+    for path in paths:
+        follows_exif = False
+        for number, example in enumerate(tfrecord.read_examples(path)):
+            if _ALL_LABELS in example:
+                follows_exif = _VERSION not in example  # as version 1 of our records has them
+            yield path, number, example, follows_exif
+
+
+def upright(
+    labels: Floats, example: Example, picture: _pictures.Description, follows_exif: bool
+) -> Floats:
+    """A record's labels on its picture as EXIF turns it. TensorFlow ignores that turn."""
+    sizes = [_values(example, f"image/{side}", np.int64)[:1] for side in ("width", "height")]
+    stated_size = tuple(np.concatenate(sizes).tolist())
+    drawn_upright = stated_size == picture.size and picture.size != picture.stored_size
+    if follows_exif or drawn_upright:
+        return labels
+    return _oriented(labels, picture.orientation)
+
+
+def _oriented(labels: Floats, orientation: int, undo: bool = False) -> Floats:
+    if orientation == 1:
+        return labels
+    corners = geometry.convert(labels[:, 1:], "cxcywh", "xyxy")
+    matrix = geometry.exif_matrix(orientation)
+    moved = geometry.warp(corners, np.linalg.inv(matrix) if undo else matrix)
+    return np.column_stack([labels[:, 0], geometry.convert(moved, "xyxy", "cxcywh")])
 
 
 def records_to_yolo(paths: list[str], output: Output) -> dict[str, Any]:
+    folder = output.path
     names: dict[int, str] = {}
     taken: dict[str, int] = {}
-    used, top_folders = set[int](), set[str]()
-    with output.folder(["images", "labels", "data.yaml"], paths) as folder:
-        for path, number, example in tracked(located_examples(paths), " pictures"):
+    written: list[str] = []
+    used: set[int] = set()
+    dropped: Counter[str] = Counter()
+    with output.folder() as outputs:
+        for path, number, example, follows_exif in tracked(located_examples(paths), " pictures"):
             try:
-                if len(encoded := _values(example, "image/encoded", bytes)) != 1:
+                encoded = _values(example, "image/encoded", bytes)
+                if len(encoded) != 1:
                     raise FormatError(f"expected image/encoded, found {listed(example)}")
-                labels, (given, *_) = (
-                    labels_in(example, names),
-                    _values(example, "image/filename", bytes) or [b""],
-                )
-                text, suffix = label_text(labels), _pictures.describe(encoded[0]).format
+                picture = _pictures.describe(encoded[0])
+                labels = upright(labels_in(example, names), example, picture, follows_exif)
+                text = label_text(labels)
+                given, *_ = _values(example, "image/filename", bytes) or [b""]
             except ValueError as error:
-                raise FormatError(
-                    getattr(error, "problem", str(error)), file=path, record=number
-                ) from None
-            name = _unused(
-                safe_name(given, f"{len(taken):06}", suffix.replace("jpeg", "jpg")), taken
-            )
-            for target, data in (
-                (Path(folder, "images", name), encoded[0]),
-                (Path(folder, "labels", stem_of(name) + ".txt"), text),
-            ):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(data)
+                problem = getattr(error, "problem", str(error))
+                raise FormatError(problem, file=path, record=number) from None
+            suffix = picture.format.replace("jpeg", "jpg")
+            name = _unused(safe_name(given, f"{len(taken):06}", suffix), taken)
+            outputs.write(os.path.join(folder, "images", name), encoded[0])
+            outputs.write(os.path.join(folder, "labels", stem_of(name) + ".txt"), text)
+            written.append(name)
             used.update(map(int, labels[:, 0].tolist()))
-            top_folders.add(name.partition("/")[0] if "/" in name else "")
-        if not taken:
+            dropped += _beyond_boxes(example)
+        if not written:
             raise FormatError("expected records, found none", file=paths[0])
         names = dict(sorted(({i: str(i) for i in used} | names).items()))
-        config = _splits(top_folders) | {"names": names}
-        Path(folder, "data.yaml").write_text(
-            yaml.safe_dump(config, allow_unicode=True, sort_keys=False), "utf-8"
-        )
-    return {"pictures": len(taken), "classes": len(names)}
+        splits = _splits({name.partition("/")[0] if "/" in name else "" for name in written})
+        split_of = {
+            os.path.abspath(os.path.join(folder, "images", name)): split
+            for split, place in splits.items()
+            for name in written
+            if f"images/{name}".startswith(f"{place}/")
+        }
+        if not keeps_its_config(os.path.abspath(folder), split_of, names, output.force):
+            config = yaml.safe_dump(splits | {"names": names}, allow_unicode=True, sort_keys=False)
+            outputs.write(os.path.join(folder, "data.yaml"), config.encode())
+    return {"pictures": len(written), "classes": len(names), "dropped": dict(dropped)}
+
+
+def _beyond_boxes(example: Example) -> Counter[str]:
+    """How many objects have each thing that a YOLO box row leaves out."""
+    counts: Counter[str] = Counter()
+    for kind, key in _BEYOND_BOXES.items():
+        values = example.get(key)
+        if values is not None:
+            counts[kind] = sum(map(bool, values))
+    return counts
 
 
 def _splits(folders: set[str]) -> dict[str, Any]:

@@ -15,12 +15,12 @@ from .. import geometry, idx, yolo
 from .._io import Path, printable
 from ..datasets._identify import Identified, identify, idx_labels
 from ..datasets._images import raw_image
-from ..datasets._objects import labels_in, located_examples
+from ..datasets._objects import labels_in, located_examples, upright
 from ..detections import Detections, Names, names_by_id
 from ..errors import FormatError
 from ..geometry import Floats
 from ..idx._format import read_rows
-from ..yolo._pictures import Pixels, decode, fitted_size, resized
+from ..yolo._pictures import Pixels, decode, describe, fitted_size, resized
 from ._captions import font_of
 from ._draw import annotate
 
@@ -115,7 +115,7 @@ def _label_text(label: Any, names: dict[int, str]) -> str:
 def _record_items(
     paths: list[str], start: int, found_names: dict[int, str], names: dict[int, str]
 ) -> Iterator[_Item]:
-    for path, number, example in islice(located_examples(paths), start, None):
+    for path, number, example, follows_exif in islice(located_examples(paths), start, None):
         try:
             has_boxes = "image/object/bbox/xmin" in example
             label = next(
@@ -126,11 +126,13 @@ def _record_items(
                 ),
                 None,
             )
-            yield _Item(
-                _picture_in(example),
-                _label_text(label, names),
-                labels_in(example, found_names) if has_boxes else _NO_BOXES,
-            )
+            image = _picture_in(example)
+            labels = labels_in(example, found_names) if has_boxes else _NO_BOXES
+            if len(labels) and "image/encoded" in example:
+                labels = upright(
+                    labels, example, describe(example["image/encoded"][0]), follows_exif
+                )
+            yield _Item(image, _label_text(label, names), labels)
         except FormatError as error:
             raise error.within(path, record=number) from None
 

@@ -1,31 +1,35 @@
 """Detections as text: a table, JSON lines, CSV, or COCO results."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._io import Path, open_sink, read_names
+from .._io import Path, Sink, guarding_inputs, open_sink, read_names, split_compression_suffix
 from .._rows import Texts
-from ..detections import DetectionBatch, Detections, Names, names_by_id
+from ..detections import DetectionBatch, Names, names_by_id
 from ..geometry import convert
+from ._numbering import Results, numbered_batches
 from ._styles import STYLES, Columns
 
-__all__ = ["COCO_CATEGORY_IDS", "read_names", "write"]
+__all__ = ["COCO_CATEGORY_IDS", "format_of", "read_names", "write"]
 
 Format = Literal["table", "jsonl", "csv", "coco"]
 Ids = int | Sequence[int]
+
+_BY_SUFFIX: dict[str, Format] = {".jsonl": "jsonl", ".csv": "csv", ".json": "coco"}
 
 # Models number COCO's 80 classes from 0, while its annotations use these ids.
 COCO_CATEGORY_IDS = tuple(sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}))
 
 
 def write(
-    results: Detections | DetectionBatch | Iterable[Detections | DetectionBatch],
-    file: Path | IO[bytes],
-    format: Format = "jsonl",
+    results: Results,
+    file: Path | IO[bytes] | Sink,
+    format: Format | None = None,
     *,
     names: Names | None = None,
     min_score: float | None = None,
@@ -37,20 +41,25 @@ def write(
 
     Args:
         results: one frame, one batch, or any number of either, such as `read_recording` yields.
+        format: by default that of the suffix .csv, .jsonl or .json (COCO), and otherwise "jsonl".
         names: adds a `class_name` to each row, except in COCO results.
         min_score: leaves out boxes that score below this.
         extras: adds rotated boxes and keypoints, except in COCO results.
         image_ids, category_ids: for COCO results, the id of each frame and of each class; or one
             number, which is the first of ids that count up.
     """
+    if format is None:
+        format = (isinstance(file, (str, os.PathLike)) and format_of(file)) or "jsonl"
     if format not in STYLES:
         raise ValueError(f"expected format to be one of {', '.join(STYLES)}, found {format!r}")
     style, known = STYLES[format], dict(sorted(names_by_id(names).items()))
     texts = Texts(["", style.no_name, *map(style.quote, known.values())])
     known_ids = np.array([*known, 2**40])
-    with nullcontext(file) if hasattr(file, "write") else open_sink(file) as out:
-        started = has_rows = False
-        for batch in _batches(results):
+    sink = open_sink(file) if isinstance(file, (str, os.PathLike)) else nullcontext(file)
+    with guarding_inputs(), sink as out:
+        header: list[str] = []
+        has_rows = False
+        for batch in numbered_batches(results):
             columns = _columns(batch, extras and format != "coco", min_score)
             if format == "coco":
                 columns = _as_coco(columns, image_ids, category_ids)
@@ -59,27 +68,26 @@ def write(
                 columns["class_name"] = np.where(
                     known_ids[index] == columns["class_id"], index + 2, 1
                 )
-            if not started:
-                out.write(style.header(list(columns)).encode())
-                started = True
+            if not header:
+                header = list(columns)
+                out.write(style.header(header).encode())
+            elif list(columns) != header and format != "jsonl":
+                raise ValueError(
+                    f"frame {batch.first_frame} has {batch.layout}, unlike those before it, "
+                    "so the rows would not fit the header"
+                )
             for text in texts.rows(style.row(columns)):
                 out.write(text[1:] if format == "coco" and not has_rows else text)
                 has_rows = True
-            getattr(out, "flush", bool)()  # a live recording is shown as it arrives
+            if hasattr(out, "flush"):
+                out.flush()  # a live recording is shown as it arrives
         out.write(b"\n]\n" if format == "coco" else b"")
 
 
-def _batches(results: Any) -> Iterator[DetectionBatch]:
-    """At least one batch, so that there is always a header. Lone frames are numbered in turn."""
-    batch, next_frame = None, 0
-    for batch in [results] if isinstance(results, (Detections, DetectionBatch)) else results:
-        if isinstance(batch, Detections):
-            batch = DetectionBatch(batch, np.array([0, len(batch)]))
-            batch.first_frame = next_frame
-        next_frame = batch.first_frame + len(batch)
-        yield batch
-    if batch is None:
-        yield DetectionBatch.join([])
+def format_of(path: Path) -> Format | None:
+    """The format that a file's suffix asks for, if it has one of ours."""
+    plain_name, _ = split_compression_suffix(path)
+    return _BY_SUFFIX.get(os.path.splitext(plain_name)[1].lower())
 
 
 def _columns(batch: DetectionBatch, extras: bool, min_score: float | None) -> Columns:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from numpy.typing import NDArray
 
 from .. import _io
+from .._io import Outputs, Sink
 from ..errors import FormatError, needs_extra
 from ._format import read
 
@@ -96,6 +97,21 @@ def _find(folder: Path, file: str) -> Path | None:
     return next((folder / name for name in names if (folder / name).is_file()), None)
 
 
+class _Checksummed:
+    def __init__(self, file: Sink) -> None:
+        import hashlib
+
+        self._file = file
+        self.md5 = hashlib.md5(usedforsecurity=False)
+
+    def write(self, data: bytes) -> None:
+        self.md5.update(data)
+        self._file.write(data)
+
+    def flush(self) -> None:
+        self._file.flush()
+
+
 def _download(folder: Path, file: str, source: _Set) -> Path:
     with needs_extra("download"):
         import pooch
@@ -106,11 +122,14 @@ def _download(folder: Path, file: str, source: _Set) -> Path:
     for mirror in source.mirrors:
         url = f"{mirror.rstrip('/')}/{name}"
         try:
-            return Path(pooch.retrieve(url, f"md5:{md5}", name, folder, progressbar=on_terminal))
-        except ValueError:
-            failures.append(
-                FormatError(f"expected MD5 {md5}, but the download has another", file=url)
-            )
+            with Outputs(make_folders=True) as outputs, outputs.open(folder / name) as out:
+                download = _Checksummed(out)
+                pooch.HTTPDownloader(progressbar=on_terminal)(url, download, None)
+                if download.md5.hexdigest() != md5:
+                    raise FormatError(f"expected MD5 {md5}, but the download has another", file=url)
+            return folder / name
+        except FormatError as error:
+            failures.append(error)
         except OSError as error:
             failures.append(
                 OSError(f"{name} is not in {folder}, and {url} did not send it: {error}")

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .._io import Source, Stream, Window, open_source
 from .._native import byte_pointer, fault, format_error, lib, pointer
 from ..errors import FormatError
+from ._shards import check_glob
 
 Sources: TypeAlias = "Source | Iterable[Source]"
 Shard = tuple[int, int] | None
@@ -89,6 +90,7 @@ def list_files(source: Any) -> list[Source]:
             return [path]
         if not (matches := sorted(glob.glob(path, recursive=True))):
             raise FileNotFoundError(errno.ENOENT, "no file matches", path)
+        check_glob(path, matches)
         return list(matches)
     if (
         isinstance(source, (bytes, bytearray, memoryview))

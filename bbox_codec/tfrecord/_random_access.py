@@ -1,15 +1,22 @@
 """Records by number, and the index format of DALI and the `tfrecord` package."""
 
-import io
 import operator
 import os
-import threading
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from .._io import MAX_ITEM_SIZE, Path, Source, open_source, opened, read_lines, replacing
+from .._io import (
+    MAX_ITEM_SIZE,
+    Path,
+    Source,
+    guarding_inputs,
+    note_inputs,
+    open_source,
+    read_lines,
+    replacing,
+    shared_file,
+)
 from .._native import lib
 from ..errors import FormatError
 from ._framing import (
@@ -21,21 +28,15 @@ from ._framing import (
     walk_headers,
 )
 
-_seek_lock = threading.Lock()
-
 
 class RecordFile:
     """A plain TFRecord file as a sequence of records, each verified when it is read.
 
-    Opening reads every record's header, unless `index` names a file from `write_index`. One that
-    was opened by path can be pickled, and shared by threads and forked workers.
+    Opening reads every record's header, unless `index` names a file from `write_index`. Threads
+    and forked workers can share one. It pickles unless it was given a file that is already open.
     """
 
-    _file: Any = None
-
     def __init__(self, source: Source, index: Path | None = None) -> None:
-        source = opened(source)
-        self._path = os.path.abspath(source) if isinstance(source, (str, os.PathLike)) else None
         with open_source(source, looks_like_records) as stream:
             if (size := stream.size()) is None:
                 found = stream.compression or "streamed"
@@ -45,9 +46,8 @@ class RecordFile:
             else:
                 self._starts = _read_index(index, size)
             self._name = stream.name
-            if self._path is None:
-                stream.seek(0)
-                self._file, self._origin = stream.file, stream.file.tell()
+            self._path = stream.name and os.path.abspath(stream.name)
+            self._file = shared_file(source, stream)
 
     def __len__(self) -> int:
         return len(self._starts) - 1
@@ -57,7 +57,7 @@ class RecordFile:
         number = range(len(starts) - 1)[operator.index(number)]
         start = starts.item(number)
         size = starts.item(number + 1) - start
-        framed = self._read(start, size) if size <= MAX_ITEM_SIZE else b""
+        framed = self._file.read(start, size) if size <= MAX_ITEM_SIZE else b""
         if (found := lib.bbc_verify_record(framed, len(framed))) == size:
             return framed[HEADER_SIZE:-FOOTER_SIZE]
         if size > MAX_ITEM_SIZE or found > 0:
@@ -78,34 +78,17 @@ class RecordFile:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __del__(self) -> None:
-        self.close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | ({"_file": None} if self._path else {})
-
     def close(self) -> None:
         """Closes the file if this opened it. The next read opens it again."""
-        if self._file is not None and self._path:
-            self._file.close()
-            self._file = None
+        self._file.close()
 
     def write_index(self, path: Path) -> None:
         """Writes each record's offset and size, with its framing, on a line."""
-        if self._path and os.path.exists(path) and os.path.samefile(path, self._path):
-            raise ValueError(f"{path} is the TFRecord itself: choose another name for its index")
         rows = zip(self._starts.tolist(), np.diff(self._starts).tolist())
-        with replacing(path) as file:
-            file.writelines(b"%d %d\n" % row for row in rows)
-
-    def _read(self, start: int, size: int) -> bytes:
-        if self._path is None:
-            with _seek_lock:
-                self._file.seek(self._origin + start)
-                return bytes(self._file.read(size))
-        if (file := self._file) is None:
-            file = self._file = io.FileIO(self._path)
-        return os.pread(file.fileno(), size, start)  # no position, so forked workers cannot clash
+        with guarding_inputs():
+            note_inputs([self._path] if self._path else [])
+            with replacing(path) as file:
+                file.writelines(b"%d %d\n" % row for row in rows)
 
 
 def _read_index(path: Path, file_size: int) -> Starts:

@@ -22,7 +22,8 @@ class _Spec:
     default: Any = None
 
     def _set_type(self, dtype: DTypeLike) -> None:
-        self.dtype = np.dtype(np.float32 if dtype is float else dtype)
+        # NumPy would make these two float64, and int32 on a 32-bit machine.
+        self.dtype = np.dtype(np.float32 if dtype is float else np.int64 if dtype is int else dtype)
         if self.dtype not in (np.dtype(np.int64), np.dtype(np.float32), np.dtype(bytes)):
             raise ValueError(f"a feature holds np.int64, np.float32 or bytes, not {self.dtype}")
         self.kind = _KINDS[self.dtype.kind]

@@ -85,9 +85,26 @@ def _stage_list(values: list[Any] | tuple[Any, ...]) -> bytes:
         return struct.pack(f"<2q{len(values)}f", _FLOATS, len(values), *values)
     if isinstance(values[0], _TEXT_TYPES):
         return _stage_texts(values)
+    if types & {list, tuple, np.ndarray}:
+        _check_rectangular(values)
     if isinstance(values[0], (list, tuple)):
         return _stage_list(list(chain.from_iterable(values)))
     return _stage_numbers(np.asarray(values))
+
+
+def _check_rectangular(rows: list[Any] | tuple[Any, ...]) -> None:
+    """A feature is flat, so nothing in it could say where rows of different lengths end."""
+    lengths = {_row_length(row) for row in rows}
+    if len(lengths) > 1:
+        raise ValueError(
+            "expected nested lists of one length, as a feature is flat: store the values and the "
+            "rows' lengths as two features"
+        )
+
+
+def _row_length(row: Any) -> int | None:
+    is_row = isinstance(row, (list, tuple)) or (isinstance(row, np.ndarray) and row.ndim > 0)
+    return len(row) if is_row else None
 
 
 def _stage_numbers(array: NDArray[Any]) -> bytes:

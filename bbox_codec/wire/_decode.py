@@ -80,7 +80,7 @@ def decode(
             return _decode_any(payload if data is payload else as_bytes(payload), width, height)
         size, limits = corner_limits(width, height, count)
         if not count:
-            return adopt(_NO_XYXY, _NO_SCORES, _NO_CLASSES, size)
+            return adopt(_NO_XYXY.copy(), _NO_SCORES.copy(), _NO_CLASSES.copy(), size)
         corners, score, class_id = scratch.views[count] or scratch.make_views(count)
         return adopt(corners.clamped_xyxy(limits), score.copy(), class_id.copy(), size)
     finally:

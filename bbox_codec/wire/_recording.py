@@ -1,5 +1,6 @@
 """Payloads from files, pipes and sockets."""
 
+import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -91,8 +92,8 @@ def _refuse_more_data(padding: memoryview, position: int) -> None:
     if values.any():
         raise FormatError(
             "found data after the last box. If this is a recording, or one frame with stale "
-            "padding, give its --frame-size (read_recording in Python); if it holds poses or "
-            "masks, give its --kind",
+            "padding, read it as a recording with its `frame_size`; if it holds poses or "
+            "masks, give its `kind`",
             byte=position + int((values != 0).argmax()),
         )
 
@@ -110,6 +111,8 @@ def _batches(
     start: int,
     stop: int | None,
 ) -> Iterator[DetectionBatch]:
+    if start == stop == 0 and not isinstance(source, (str, os.PathLike)):
+        return  # even a look at its first bytes would take them from a live source
     with open_source(source, looks_like_payloads) as stream:
         for window, first, starts in _runs(stream, frame_size, start, stop):
             data = window.view()[starts[0] :]
@@ -139,8 +142,7 @@ def _runs(
     while stop is None or frame < stop:
         try:
             needed = next_frame_size(window.view(), frame_size)
-            ahead = None if stop is None or frame_size == "packed" else (stop - frame) * frame_size
-            if not window.fill(needed, ahead):
+            if not window.fill(needed, _read_limit(stream, frame_size, needed, frame, stop)):
                 if not window.remaining():
                     return
                 raise cut_frame(window.remaining(), needed)
@@ -150,5 +152,22 @@ def _runs(
         wanted = starts[max(start - frame, 0) : None if stop is None else stop - frame + 1]
         if len(wanted) > 1:
             yield window, max(start, frame), wanted
-        frame += len(starts) - 1
-        window.consume(int(starts[-1]))
+        taken = len(starts) - 1 if stop is None else min(len(starts) - 1, stop - frame)
+        frame += taken
+        window.consume(int(starts[taken]))
+    if stream.seekable:
+        stream.seek(window.position)  # so that the caller's file stands at the next frame
+
+
+def _read_limit(
+    stream: Stream, frame_size: FrameSize, needed: int, frame: int, stop: int | None
+) -> int | None:
+    """How many bytes are sure to come before frame `stop`. What a socket gave cannot go back."""
+    if stop is None:
+        return None
+    if frame_size != "packed":
+        return (stop - frame) * frame_size
+    if stream.seekable or stream.compression:
+        return None
+    later_frames = stop - frame - 1
+    return needed + later_frames * COUNT_SIZE

@@ -10,15 +10,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._io import Path
+from .._io import Path, note_inputs
 from ..errors import FormatError
 from ..geometry import Floats, Placement, Size
 from . import _pictures, steps
 from ._augment import Augment
+from ._disk_cache import DEFAULT_CACHE_SIZE, DiskCache
 from ._find import Found, find
 from ._labels import Labels, Problem
 from ._pairing import names_of, pair
-from ._pictures import DiskCache, Picture
+from ._pictures import Picture
 from ._random import Randomness
 from .steps import Sample
 
@@ -35,6 +36,7 @@ class Dataset:
     Attributes:
         names: {id: name}. Where the data set names none, each id in use is its own name.
         problems: what was repaired, ignored or skipped.
+        unused_geometry: how many objects have "polygons" or "keypoints" beyond their box.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Dataset:
         augment: Augment | None = None,
         cache: Literal["ram", "disk"] | None = None,
         cache_dir: Path | None = None,
+        cache_size: int = DEFAULT_CACHE_SIZE,
         seed: int | None = None,
         on_error: Literal["raise", "skip"] = "raise",
         transform: Callable[[Any], Any] | None = None,
@@ -70,10 +73,8 @@ class Dataset:
             target_transform,
             transforms,
         )
-        self._randomness, self._disk = (
-            Randomness(seed),
-            DiskCache(cache_dir) if cache == "disk" else None,
-        )
+        self._randomness = Randomness(seed)
+        self._disk = DiskCache(cache_dir, operator.index(cache_size)) if cache == "disk" else None
         self._recent: list[Sample] = []
         self._in_ram: list[Picture] = []
         self.problems: list[Problem] = []
@@ -87,6 +88,8 @@ class Dataset:
         if not found.pictures:
             raise FormatError("expected pictures, found none", file=source)
         pairing = pair(found)
+        note_inputs(found.pictures)
+        note_inputs(filter(None, pairing.labels))
         names = names_of(found, pairing)
         labels = Labels(pairing.labels, names, found.config.pose_columns if found.config else 0)
         self._refuse_or_note([labels.errors[i] for i in sorted(labels.errors)], skip, "label files")
@@ -105,6 +108,7 @@ class Dataset:
             labels.offsets[:-1][kept],
             labels.offsets[1:][kept],
         )
+        self.unused_geometry = dict(labels.unused_geometry)
         self.names = names or {int(i): str(int(i)) for i in np.unique(labels.rows[:, 0])}
 
     def _read_pictures(self, paths: list[str], indices: list[int], skip: bool) -> list[int]:
@@ -122,7 +126,7 @@ class Dataset:
         if errors and not skip:
             errors[
                 0
-            ].problem += f" ({what} affected: {len(errors)}; on_error='skip' leaves them out)"
+            ].problem += f" ({what} affected: {len(errors)}; `on_error='skip'` leaves them out)"
             raise errors[0]
         self.problems += (
             Problem(pathlib.Path(e.file or ""), e.line, f"skipped: {e.problem}") for e in errors

@@ -102,7 +102,7 @@ class Found:
         splits: dict[str, set[str]] = {}
         for key in self.config.splits if self.config else ():
             splits[split_named(key) or key] = set(self.pictures).intersection(
-                _split_of(self.config, key, self.folders)
+                pictures_in_split(self.config, key, self.folders)
             )
         for picture in set(self.pictures).difference(*splits.values()):
             folders = picture[len(self.folder) :].split(os.sep)[:-1]
@@ -141,7 +141,7 @@ def splits_to_open(source: str) -> list[str | None]:
     return [*splits] or [None]
 
 
-def _split_of(config: Config | None, key: str, folders: Folders) -> list[str]:
+def pictures_in_split(config: Config | None, key: str, folders: Folders) -> list[str]:
     """A split's pictures, or none where it is missing."""
     found = Found(folders, "", config)
     with suppress(FormatError):
@@ -163,6 +163,6 @@ def _covers(config: Config, source: str, folders: Folders) -> bool:
     inside = os.path.join(source, "")
     return any(
         source in (config.locate(written, key, folders) for written in config.entries[key])
-        or any(picture.startswith(inside) for picture in _split_of(config, key, folders))
+        or any(picture.startswith(inside) for picture in pictures_in_split(config, key, folders))
         for key in config.splits
     )

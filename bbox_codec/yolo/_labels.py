@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -49,6 +50,7 @@ class Labels:
     ) -> None:
         self.notes: list[Problem] = []
         self.errors: dict[int, FormatError] = {}  # the first in each bad file
+        self.unused_geometry: Counter[str] = Counter()
         self._paths, self._pose_columns, self._noted_confidence = paths, pose_columns, False
         self._classes = None if classes is None else np.array(list(classes))
         files, rows = zip(*(self._parse(first, texts) for first, texts in self._read()))
@@ -82,6 +84,10 @@ class Labels:
         rows = rows[~is_bad[rows["file"]]] if is_bad.any() else rows
         rows["file"] += first
         boxes, kept = self._repaired(rows)
+        self.unused_geometry += Counter(
+            polygons=int(np.count_nonzero(kept & (rows["is_polygon"] != 0))),
+            keypoints=int(np.count_nonzero(kept & (rows["columns"] == self._pose_columns))),
+        )
         labels = np.empty((len(rows), 5), np.float32)
         labels[:, 0], labels[:, 1:] = rows["class_id"], boxes.T
         return rows["file"][kept], labels.compress(kept, axis=0)

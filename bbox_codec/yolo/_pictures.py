@@ -1,12 +1,12 @@
 """Decoding pictures, and the caches that keep them at training size."""
 
-import hashlib
 import io
 import os
-import struct
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from threading import get_native_id
 from typing import Any, NamedTuple
 
 import cv2
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from .._io import Path, replacing, tracked
+from .._io import Path, note_inputs, tracked
 from ..errors import FormatError
 from ..geometry import Placement, Size
 
@@ -27,6 +27,7 @@ _REDUCED = {
     4: cv2.IMREAD_REDUCED_COLOR_4,
     2: cv2.IMREAD_REDUCED_COLOR_2,
 }
+_LONGEST_EXIT_SECONDS = 5
 _ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 
 
@@ -39,6 +40,7 @@ class Picture(NamedTuple):
 def _header(source: Path | bytes) -> Iterator[Image.Image]:
     """Pillow reads only the header, and refuses a picture that would inflate past its limit."""
     name, file = (None, io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
+    note_inputs([] if name is None else [name])
     try:
         with Image.open(file) as header:
             yield header
@@ -87,7 +89,11 @@ def read_picture(source: Path | bytes) -> Pixels:
 class Description(NamedTuple):
     format: str  # in lower case
     size: Size  # once it is turned upright
-    is_turned: bool
+    orientation: int  # as EXIF numbers them: 1 is upright
+
+    @property
+    def stored_size(self) -> Size:
+        return self.size[::-1] if self.orientation in _SIDEWAYS else self.size
 
 
 def describe(source: Path | bytes) -> Description:
@@ -97,7 +103,7 @@ def describe(source: Path | bytes) -> Description:
         size = (header.height, header.width) if orientation in _SIDEWAYS else header.size
     if format != "jpeg" and (format != "png" or orientation != 1):
         size = decode(source)[1]  # libraries disagree on how to turn other formats
-    return Description(format, size, orientation in range(2, 9))
+    return Description(format, size, orientation if orientation in range(1, 9) else 1)
 
 
 def check(path: str) -> None:
@@ -134,42 +140,6 @@ def load(path: str, side: int) -> Picture:
     return Picture(planes, size)
 
 
-class DiskCache:
-    """Keeps `load`'s results in a folder that can be deleted at any time."""
-
-    _HEADER = struct.Struct("<5q2I")  # the picture's file as it was, and its size in pixels
-
-    def __init__(self, folder: Path | None) -> None:
-        if folder is None:
-            import platformdirs
-
-            folder = platformdirs.user_cache_path("bbox_codec") / "pictures"
-        self._folder = os.path.abspath(folder)
-
-    def load(self, path: str, side: int) -> Picture:
-        try:
-            status = os.stat(path)
-        except OSError:
-            return load(path, side)
-        stamp = side, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino % 2**63
-        entry = os.path.join(
-            self._folder, f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:32]}-{side}.rgb"
-        )
-        with suppress(
-            OSError, ValueError, struct.error
-        ):  # a missing or damaged entry is made again
-            data = np.fromfile(entry, np.uint8)
-            *stored, width, height = self._HEADER.unpack_from(data.data)
-            if tuple(stored) == stamp:
-                shape = 3, *fitted_size((width, height), side)[::-1]
-                return Picture(data[self._HEADER.size :].reshape(shape), (width, height))
-        picture = load(path, side)
-        os.makedirs(self._folder, 0o700, exist_ok=True)
-        with replacing(entry) as file:
-            file.writelines([self._HEADER.pack(*stamp, *picture.source_size), picture.pixels.data])
-        return picture
-
-
 def attempt_all(work: Callable[[str], Any], paths: list[str]) -> list[Any]:
     """Each picture's result or `FormatError`. OpenCV releases the GIL, so this uses threads."""
 
@@ -179,8 +149,20 @@ def attempt_all(work: Callable[[str], Any], paths: list[str]) -> list[Any]:
         except FormatError as error:
             return error.with_traceback(None)
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    thread_ids: list[int] = []
+    pool = ThreadPoolExecutor(
+        min(os.cpu_count() or 1, 8), initializer=lambda: thread_ids.append(get_native_id())
+    )
     try:
         return list(tracked(pool.map(attempt, paths), " pictures", len(paths)))
     finally:
         pool.shutdown(cancel_futures=True)
+        _wait_until_gone(thread_ids)
+
+
+def _wait_until_gone(thread_ids: list[int]) -> None:
+    """A joined thread still frees OpenCV's storage under a lock, which a fork would leave held."""
+    deadline = time.monotonic() + _LONGEST_EXIT_SECONDS
+    for thread_id in thread_ids:
+        while os.path.exists(f"/proc/self/task/{thread_id}") and time.monotonic() < deadline:
+            time.sleep(1e-4)

@@ -96,3 +96,19 @@ def test_errors_leave_nothing(cli, tmp_path, arguments, cause):
     before = os.listdir(make(tmp_path, {"cut.png": picture()[:150]}))
     cli(*arguments.split(), fails=cause)
     assert os.listdir(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["recorded.bbox", "idx5.bbox", "a.tfrecord", "a.data", "a.tar"])
+def test_content_outranks_the_name(tmp_path, name):
+    for source, format in ("frame", "payload"), ("digits", "tfrecord"), ("labels", "idx"):
+        (tmp_path / name).write_bytes((tmp_path / source).read_bytes())
+        assert bc.inspect(tmp_path / name)["format"] == format
+
+
+def test_only_a_tfrecord_may_be_empty(tmp_path):
+    make(tmp_path, {"a.bbox": "", "a.tfrecord": "", "zeros.tfrecord": bytes(99)})
+    assert bc.inspect(tmp_path / "a.tfrecord")["records"] == 0
+    with pytest.raises(bc.FormatError, match="a.bbox: the file is empty"):
+        bc.inspect(tmp_path / "a.bbox")
+    with pytest.raises(bc.FormatError, match="checksum"):
+        bc.inspect(tmp_path / "zeros.tfrecord")

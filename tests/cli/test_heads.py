@@ -42,7 +42,7 @@ def test_a_quantized_batch_becomes_a_recording(cli, tmp_path):
 def test_a_model_size_is_inferred_only_where_shapes_show_it(decode_type, plant):
     heads = plant(THING, *planted.name_and_task(decode_type))
     if len(heads) == 1:  # not from a square model
-        with pytest.raises(ValueError, match="--model-size"):
+        with pytest.raises(ValueError, match="`model_size`"):
             bc.boxdecode.infer_model_size(heads, decode_type)
     elif "detr" not in decode_type:
         assert bc.boxdecode.infer_model_size(heads, decode_type) == planted.MODEL

@@ -1,9 +1,11 @@
+import io
 import os
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import bbox_codec as bc
 from tests.yolo.files import ROW, make, pairs, picture
@@ -118,18 +120,111 @@ def test_bad_records_leave_nothing(tmp_path, change, cause):
 
 
 def test_force_replaces_only_its_own_output(tmp_path):
-    source, out = (
-        records(tmp_path / "r", BOX),
-        make(tmp_path / "out", {"images/old.png": "old", "notes.txt": "mine"}),
-    )
-    with pytest.raises(FileExistsError, match="--force"):
+    source = records(tmp_path / "r", BOX)
+    out = make(tmp_path / "out", {"images/000000.png": "old", "notes.txt": "mine"})
+    with pytest.raises(FileExistsError, match="force"):
         bc.convert(source, out, "yolo")
     bc.convert(source, out, "yolo", force=True)
     assert sorted(tree(out)) == ["data.yaml", "images/000000.png", "labels/000000.txt", "notes.txt"]
-    bc.convert(out, tmp_path / "s", "tfrecord", shards=3)
+    assert tree(out)["images/000000.png"] == picture()
+
+
+def test_older_shards_go_with_force(tmp_path):
+    source = make(tmp_path / "set", pairs("a"))
+    bc.convert(source, tmp_path / "s", "tfrecord", shards=3)
     with pytest.raises(FileExistsError):
-        bc.convert(out, tmp_path / "s", "tfrecord")
-    bc.convert(out, tmp_path / "s", "tfrecord", force=True)
-    assert sorted(os.listdir(tmp_path)) == ["out", "r", "s"]
-    with pytest.raises(ValueError, match="holds the source"):
-        bc.convert(source.rename(out / "images/r"), out, "yolo", force=True)
+        bc.convert(source, tmp_path / "s", "tfrecord")
+    bc.convert(source, tmp_path / "s", "tfrecord", force=True)
+    assert sorted(os.listdir(tmp_path)) == ["s", "set"]
+
+
+CONFIG = "# mine\ntrain: images/train\nval: images/val\nnames: [a, b]\n"
+
+
+def test_a_split_joins_a_data_set_whose_config_reaches_it(tmp_path):
+    out = make(tmp_path / "out", pairs("{}/train/t", "{}/val/v") | {"data.yaml": CONFIG})
+    before = tree(out)
+    source = records(tmp_path / "r", BOX | {"image/filename": "val/new.png"})
+    with pytest.raises(FileExistsError, match="force"):
+        bc.convert(source, out, "yolo")
+    bc.convert(source, out, "yolo", force=True)
+    assert tree(out).items() > before.items()
+    assert [len(bc.yolo.Dataset(out, split)) for split in ("train", "val")] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"image/filename": "new.png"}, "would not lead"),
+        ({"image/filename": "val/v.jpg"}, "labels of a new picture"),
+        ({"image/filename": "val/new.png", "image/object/class/text": ["z"]}, "class 0"),
+    ],
+)
+def test_force_never_spoils_the_rest_of_a_data_set(tmp_path, change, cause):
+    out = make(tmp_path / "out", pairs("{}/train/t", "{}/val/v") | {"data.yaml": CONFIG})
+    before = tree(out)
+    with pytest.raises(FileExistsError, match=cause):
+        bc.convert(records(tmp_path / "r", BOX | change), out, "yolo", force=True)
+    assert tree(out) == before
+
+
+def test_idx_files_of_another_type_are_not_deleted(tmp_path):
+    make(tmp_path, {"out/images-idx3-float": "mine"})
+    image = {"height": 1, "width": 1, "image_raw": b"a", "label": 1}
+    with pytest.raises(FileExistsError, match="images-idx3-float"):
+        bc.convert(records(tmp_path / "r", image), tmp_path / "out", "idx", force=True)
+    assert tree(tmp_path / "out") == {"images-idx3-float": b"mine"}
+
+
+def test_an_image_of_another_shape_names_its_record(tmp_path):
+    wide = {"height": 1, "width": 2, "image_raw": b"ab", "label": 1}
+    source = records(tmp_path / "r", wide, wide, wide | {"height": 2, "width": 1})
+    with pytest.raises(bc.FormatError, match="r: record 2: "):
+        bc.convert(source, tmp_path / "out", "idx")
+
+
+def test_what_boxes_cannot_hold_is_counted(tmp_path):
+    rows = f"{ROW}\n0 .1 .1 .3 .1 .3 .3\n0 .5 .5 .7 .5 .7 .7"
+    source = make(tmp_path / "set", pairs("a") | {"a.txt": rows})
+    assert bc.convert(source, tmp_path / "r", "tfrecord")["dropped"] == {"polygons": 2}
+    source = records(tmp_path / "s", BOX | {"image/object/difficult": [1]})
+    assert bc.convert(source, tmp_path / "out", "yolo")["dropped"] == {"difficult": 1}
+
+
+def turned_picture(orientation):
+    """A JPEG whose stored pixels are white in x 20..60 and y 10..40 of 200 x 100."""
+    image, exif, out = Image.new("L", (200, 100)), Image.Exif(), io.BytesIO()
+    image.paste(255, (20, 10, 60, 40))
+    exif[0x0112] = orientation
+    image.save(out, "JPEG", exif=exif)
+    return out.getvalue()
+
+
+def white_box(pixels):
+    """cx, cy, w and h in 0..1."""
+    rows, columns = np.nonzero(pixels > 128)
+    corners = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    return bc.geometry.convert(np.divide(corners, pixels.shape[::-1] * 2), "xyxy", "cxcywh")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_boxes_stay_on_their_objects_whichever_way_exif_turns(tmp_path, orientation):
+    data = turned_picture(orientation)
+    upright = white_box(bc.yolo.read_picture(data)[0])
+    source = make(tmp_path / "set", {"a.jpg": data, "a.txt": "0 {} {} {} {}".format(*upright)})
+    bc.convert(source, tmp_path / "r", "tfrecord")
+    (example,) = bc.tfrecord.read_examples(tmp_path / "r")
+    stored = [example[f"image/object/bbox/{key}"][0] for key in ("xmin", "ymin", "xmax", "ymax")]
+    np.testing.assert_allclose(stored, [0.1, 0.1, 0.3, 0.4], atol=1e-6)  # as TensorFlow decodes it
+    assert (example["image/width"][0], example["image/height"][0]) == (200, 100)
+    bc.convert(tmp_path / "r", tmp_path / "back", "yolo")
+    np.testing.assert_allclose(bc.yolo.Dataset(tmp_path / "back").labels(0)[0, 1:], upright, 1e-5)
+
+
+def test_records_of_version_1_have_boxes_that_follow_exif(tmp_path):
+    version_1 = {"dataset/class/label": [1], "dataset/class/text": ["a"]}
+    upside_down = BOX | {"image/encoded": turned_picture(3)}
+    source = records(tmp_path / "r", upside_down | version_1, upside_down)
+    bc.convert(source, tmp_path / "out", "yolo")
+    for labels in map(bc.yolo.Dataset(tmp_path / "out").labels, range(2)):
+        np.testing.assert_allclose(labels, [[0, 0.3, 0.3, 0.4, 0.4]], 1e-5)

@@ -44,7 +44,7 @@ def test_a_bad_download_is_not_kept(served, tmp_path):
     (served / NAMES[0]).write_text("<html>")
     with pytest.raises(bc.FormatError, match="MD5"):
         bc.idx.load("mnist", "test", tmp_path / "root", mirror=_sets._SETS["mnist"].mirrors[1])
-    assert os.listdir(tmp_path / "root") == []
+    assert not (tmp_path / "root").exists()
     with pytest.raises(OSError, match="train-images-idx3-ubyte.gz is not in"):
         bc.idx.load("mnist", "train", tmp_path / "root")
 

@@ -1,4 +1,5 @@
 import gzip
+import io
 import lzma
 import math
 import os
@@ -93,11 +94,24 @@ def test_a_range_of_frames_is_read_alone():
 
 def test_one_payload_refuses_more_data():
     assert list(bc.read_payload(payload(ROWS, 9), 64, 32)) == boxes(ROWS, 64, 32)
-    with pytest.raises(bc.FormatError, match="byte 220.*--frame-size.*--kind"):
+    with pytest.raises(bc.FormatError, match="byte 220.*`frame_size`.*`kind`"):
         bc.read_payload(payload(ROWS, 9) * 2)
-    with pytest.raises(bc.FormatError, match="--frame-size"):
+    with pytest.raises(bc.FormatError, match="`frame_size`"):
         bc.read_payload((payload(ROWS[:1]) + bytes(204)) * 58, kind="pose")
     with pytest.raises(bc.FormatError, match="web page"):
         bc.read_payload(b"<!DOCTYPE html><html>")
     with pytest.raises(bc.FormatError):
         bc.read_payload(b"")
+
+
+@pytest.mark.parametrize("stop", [0, 1, 3])
+@pytest.mark.parametrize("live", [False, True])
+def test_later_frames_stay_unread(stop, live):
+    frames = [payload(ROWS[: number % 3]) for number in range(1, 7)]
+    sender, receiver = socket.socketpair()
+    with sender, receiver:
+        sender.sendall(b"".join(frames))
+        source = receiver if live else io.BytesIO(b"".join(frames))
+        assert sum(map(len, bc.read_recording(source, frame_size="packed", stop=stop))) == stop
+        rest = receiver.recv(999) if live else source.read()
+    assert rest == b"".join(frames[stop:])

@@ -2,6 +2,7 @@ import io
 import multiprocessing
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -124,3 +125,37 @@ def test_torch_is_not_imported(tmp_path):
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=make(tmp_path, pairs("a")))
+
+
+def cached_set(tmp_path, count=1, **options):
+    root = make(tmp_path / "set", pairs(*map(str, range(count))))
+    options |= {"image_size": 64, "cache": "disk", "cache_dir": tmp_path / "cache"}
+    return bc.yolo.Dataset(root, **options)
+
+
+def test_a_disk_cache_that_fails_costs_only_time(tmp_path):
+    dataset = cached_set(tmp_path)
+    expected, _ = dataset[0]
+    (entry,) = (tmp_path / "cache").iterdir()
+    entry.write_bytes(entry.read_bytes()[:-500] + b"\x55" * 500)
+    assert np.array_equal(dataset[0][0], expected)
+    shutil.rmtree(tmp_path / "cache")
+    (tmp_path / "cache").touch()
+    assert np.array_equal(dataset[0][0], expected)
+
+
+def test_the_disk_cache_stays_within_its_size(tmp_path):
+    make(tmp_path / "cache", {"mine": bytes(99_999)})
+    assert len(list(cached_set(tmp_path, 30, cache_size=50_000))) == 30
+    sizes = [entry.stat().st_size for entry in (tmp_path / "cache").glob("*.rgb")]
+    assert 25_000 < sum(sizes) <= 50_000
+    assert (tmp_path / "cache/mine").exists()
+
+
+def test_no_loading_thread_is_left_for_a_fork_to_catch(tmp_path):
+    root = make(tmp_path, pairs("a", "b", "c"))
+    bc.yolo.Dataset(root, image_size=8, cache="ram")  # starts any lasting threads of OpenCV's
+    before = set(os.listdir("/proc/self/task"))
+    for _ in range(200):
+        bc.yolo.Dataset(root, image_size=8, cache="ram")
+        assert set(os.listdir("/proc/self/task")) <= before

@@ -1,0 +1,1 @@
+"""A module for each family: random heads, their box maths, and a list of `LAYOUTS`."""

@@ -5,9 +5,10 @@ import pytest
 
 import bbox_codec as bc
 from tests.boxdecode import planted
+from tests.boxdecode.comparison import CASES, WIDE_MODEL, draw_frame
 from tests.boxdecode.test_archive import GOOD
 from tests.boxdecode.test_decoder import EXPORTED, LEVELS
-from tests.boxdecode.test_families import CASES, THING
+from tests.boxdecode.test_families import THING
 from tests.yolo.files import picture
 
 
@@ -38,14 +39,15 @@ def test_a_quantized_batch_becomes_a_recording(cli, tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("decode_type", "plant"), CASES)
-def test_a_model_size_is_inferred_only_where_shapes_show_it(decode_type, plant):
-    heads = plant(THING, *planted.name_and_task(decode_type))
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_a_model_size_is_inferred_only_where_shapes_show_it(case):
+    decode_type = case.decode_type
+    heads = draw_frame(case).heads
     if len(heads) == 1:  # not from a square model
         with pytest.raises(ValueError, match="`model_size`"):
             bc.boxdecode.infer_model_size(heads, decode_type)
     elif "detr" not in decode_type:
-        assert bc.boxdecode.infer_model_size(heads, decode_type) == planted.MODEL
+        assert bc.boxdecode.infer_model_size(heads, decode_type) == WIDE_MODEL
 
 
 def test_an_exported_tensor_is_taken_to_be_square():

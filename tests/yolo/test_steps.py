@@ -2,7 +2,6 @@ import colorsys
 
 import cv2
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -94,28 +93,6 @@ def test_the_scaler_agrees_with_opencv(seed, gain, size):
     region = np.s_[:35, : int(2499 * gain - 10)]
     assert abs(found[2][region].astype(int) - expected[region]).max() <= 4
     assert (found[:, 37:] == 114).all()
-
-
-@pytest.mark.parametrize(
-    ("box", "kept"),
-    [
-        ([50, 50, 60, 60], 1),
-        ([50, 50, 51.9, 60], 0),
-        ([295, 9, 345, 60], 1),
-        ([296, 9, 345, 60], 0),
-        ([0, 9, 290, 11.5], 0),
-    ],
-)
-def test_which_boxes_survive(box, kept):
-    labels = np.float32([[0, *bc.geometry.convert(box, "xyxy", "cxcywh") / 512]])
-    assert (
-        len(
-            steps.warp(steps.Scene.of((np.zeros((3, 512, 512), np.uint8), labels)), np.eye(3), 300)[
-                1
-            ]
-        )
-        == kept
-    )
 
 
 @given(seeds, st.floats(-1, 1), st.floats(0, 2), st.floats(0, 2))

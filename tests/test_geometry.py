@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import numpy as np
@@ -58,3 +59,128 @@ def test_placements(resize, placed):
     placement = pickle.loads(pickle.dumps(bc.Placement.fit((1001, 562), (640, 640), resize)))
     np.testing.assert_allclose(placement.to_model([0, 0, 1001, 562]), placed, atol=1e-4)
     np.testing.assert_allclose(placement.to_source(placed), [0, 0, 1001, 562], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("size", "model_size", "scaled", "pad"),
+    [
+        ((1280, 720), (640, 384), (640, 360), (0, 12)),
+        ((720, 1280), (640, 384), (216, 384), (212, 0)),
+        ((100, 50), (640, 384), (640, 320), (0, 32)),  # small pictures are scaled up
+        ((1000, 333), (100, 100), (100, 33), (0, 33)),  # 33.3 rounds down, and so does 67 / 2
+        ((337, 1000), (101, 100), (34, 100), (33, 0)),  # 33.7 rounds up
+        ((5000, 1), (64, 64), (64, 1), (0, 31)),  # a side never vanishes
+        ((1, 5000), (64, 64), (1, 64), (31, 0)),
+    ],
+)
+def test_a_letterbox_has_whole_pixels(size, model_size, scaled, pad):
+    gain = scaled[0] / size[0], scaled[1] / size[1]
+    assert bc.Placement.fit(size, model_size) == bc.Placement(gain, pad)
+    assert bc.Placement.fit(size, model_size, "letterbox-top-left") == bc.Placement(gain, (0, 0))
+
+
+def test_a_stretch_has_a_gain_for_each_axis():
+    assert bc.Placement.fit((100, 400), (300, 200), "stretch") == bc.Placement((3, 0.5), (0, 0))
+
+
+def test_a_placement_maps_each_axis_and_does_not_clamp():
+    placement = bc.Placement(gain=(2, 0.25), pad=(10, -3))
+    assert placement.to_model([[-20, 8, 7, 40]]).tolist() == [[-30, -1, 24, 7]]
+    assert placement.to_source([[-30, -1, 24, 7]]).tolist() == [[-20, 8, 7, 40]]
+    assert bc.Placement().to_source([1, 2, 3, 4]).tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("gain", "pad"),
+    [
+        ((1, 0), (0, 0)),
+        ((-1, 1), (0, 0)),
+        ((1, -1), (0, 0)),
+        ((math.inf, 1), (0, 0)),
+        ((1, math.inf), (0, 0)),
+        ((1, 1), (math.nan, 0)),
+        ((1, 1), (0, math.inf)),
+    ],
+)
+def test_impossible_placements(gain, pad):
+    with pytest.raises(ValueError):
+        bc.Placement(gain, pad)
+
+
+def test_an_unknown_resize():
+    with pytest.raises(ValueError, match="crop"):
+        bc.Placement.fit((9, 9), (9, 9), "crop")
+
+
+def test_sizes_run_from_1_to_the_last_that_float32_can_count_to():
+    assert geometry.clamp([0, 0, 2**25, 2**25], 1, 2**24).tolist() == [0, 0, 1, 2**24]
+    for side in 0, -1, 2**24 + 1, 1.5:
+        with pytest.raises(ValueError):
+            geometry.clamp([0, 0, 1, 1], side, 9)
+        with pytest.raises(ValueError):
+            geometry.clamp([0, 0, 1, 1], 9, side)
+
+
+@pytest.mark.parametrize("count", [1, 1024, 1025])
+def test_each_corner_is_clamped_to_its_own_axis(count):
+    boxes = [[-3, -4, -1, -2], [50, 60, 70, 80], [1.5, 2.5, 19.5, 29.5]]
+    expected = [[0, 0, 0, 0], [20, 30, 20, 30], [1.5, 2.5, 19.5, 29.5]]
+    assert geometry.clamp(boxes * count, 20, 30).tolist() == expected * count
+
+
+def test_corners_go_clockwise_on_screen_from_the_top_left():
+    upright, turned = geometry.obb_corners([[20, 10, 8, 4, 0], [20, 10, 8, 4, math.pi / 2]])
+    np.testing.assert_allclose(upright, [(16, 8), (24, 8), (24, 12), (16, 12)])
+    np.testing.assert_allclose(turned, [(22, 6), (22, 14), (18, 14), (18, 6)])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_hull(sign):
+    radians = sign * math.atan2(3, 4)  # so that the sine is 0.6 and the cosine 0.8
+    np.testing.assert_allclose(geometry.obb_hull([50, 30, 20, 10, radians]), [39, 20, 61, 40])
+
+
+@pytest.mark.parametrize(
+    ("matrix", "expected"),
+    [
+        ([[2, 0, 5], [0, 3, -1], [0, 0, 1]], [25, 59, 65, 179]),
+        ([[0, -1, 0], [1, 0, 0], [0, 0, 1]], [-60, 10, -20, 30]),
+        # Between them, these two shears make each of the four corners a bound.
+        ([[1, 1, 0], [0, 1, 0], [0, 0, 1]], [30, 20, 90, 60]),
+        ([[1, -1, 0], [0, 1, 0], [0, 0, 1]], [-50, 20, 10, 60]),
+        ([[1, 0, 0], [0, 1, 0], [0.1, 0, 1]], [5, 5, 7.5, 30]),
+        ([[1, 0, 0], [0, 1, 0], [0, 0, 0.5]], [20, 40, 60, 120]),
+        ([[1, 0, 0], [0, 1, 0], [-1, 0, 30]], [math.nan] * 4),  # on the horizon
+        ([[1, 0, 0], [0, 1, 0], [-1, 0, 29.5]], [math.nan] * 4),  # and behind it
+    ],
+)
+def test_a_warp_bounds_the_moved_corners(matrix, expected):
+    np.testing.assert_allclose(geometry.warp([[10, 20, 30, 60]], matrix), [expected])
+
+
+OPERATIONS = {
+    "convert": lambda boxes: geometry.convert(boxes, "xywh", "cxcywh"),
+    "convert to the same": lambda boxes: geometry.convert(boxes, "xywh", "xywh"),
+    "normalize": lambda boxes: geometry.normalize(boxes, 3, 5),
+    "denormalize": lambda boxes: geometry.denormalize(boxes, 3, 5),
+    "clamp": lambda boxes: geometry.clamp(boxes, 3, 5),
+    "warp": lambda boxes: geometry.warp(boxes, np.diag([2, 3, 1])),
+    "to_source": bc.Placement((2, 4), (1, 3)).to_source,
+    "to_model": bc.Placement((2, 4), (1, 3)).to_model,
+}
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize(
+    ("dtype", "result_type"),
+    [("float32", "float32"), ("float64", "float64"), ("float16", "float64"), ("uint8", "float64")],
+)
+def test_results_are_new_arrays_of_the_same_shape(name, dtype, result_type):
+    operation = OPERATIONS[name]
+    boxes = np.arange(24, dtype=dtype).reshape(2, 3, 4)
+    result = operation(boxes)
+    assert result.dtype == result_type
+    assert not np.shares_memory(result, boxes)
+    assert boxes.ravel().tolist() == list(range(24))
+    one_by_one = [[operation(box) for box in group] for group in boxes]
+    np.testing.assert_array_equal(result, one_by_one)

@@ -57,3 +57,4 @@ $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	touch $@
 
 include tests/fuzz/rules.mk
+include tests/mutation/rules.mk

@@ -111,3 +111,31 @@ GOOD = tar({"boxdecoder.json": CONFIG, "m.elf": bytes(2000)})
 def test_damage(data, cause):
     with pytest.raises(bc.FormatError, match=cause):
         bc.BoxDecoder.from_archive(data)
+
+
+def test_every_packaged_setting_is_read():
+    config = CONFIG | {"nms_iou_threshold": 0.75}
+    decoder = bc.BoxDecoder.from_archive(tar({"boxdecoder.json": config}))
+    assert (decoder.decode_type, decoder.model_size) == ("yolov8", (256, 128))
+    assert (decoder.score_threshold, decoder.iou_threshold, decoder.top_k) == (0.5, 0.75, 24)
+    assert decoder.source_size == (512, 256)
+    assert decoder.num_classes is None  # the heads' shapes outrank it
+
+
+def test_the_models_size_is_that_of_its_first_input():
+    shapes = [[1, 480, 640, 3], [1, 7, 9, 3]]
+    manifest = {"plugins": [plugin("quantization_transform", [], "in", input_shapes=shapes)]}
+    assert bc.boxdecode.read_archive(tar({"m_mpk.json": manifest}))["model_size"] == (640, 480)
+
+
+def test_a_plain_tar_may_start_like_compressed_data():
+    # A tar starts with its first member's name, and these two letters are a zlib header.
+    data = tar({"x^/boxdecoder.json": CONFIG})
+    assert bc.boxdecode.read_archive(data)["top_k"] == 24
+
+
+def test_the_numbered_config_outranks_the_plain_one_and_that_any_other():
+    names = ["0_boxdecoder.json", "boxdecoder.json", "boxdecode_a.json"]
+    for best in range(len(names)):
+        files = {name: CONFIG | {"topk": 1 + names.index(name)} for name in reversed(names[best:])}
+        assert bc.boxdecode.read_archive(tar(files))["top_k"] == 1 + best

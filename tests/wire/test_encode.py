@@ -69,3 +69,31 @@ def test_refuses_what_does_not_fit(changes, cause):
         bc.encode(
             bc.Detections(**{"xyxy": [[0, 0, 1, 1]], "score": [1], "class_id": [0]} | changes)
         )
+
+
+@pytest.mark.parametrize("capacity", [1, -1, 2**32])
+def test_a_capacity_must_hold_the_boxes_and_fit_the_count(capacity):
+    found = bc.Detections([[0, 0, 1, 1]] * 2, [1, 1], [0, 0])
+    with pytest.raises(ValueError, match="capacity"):
+        bc.encode(found, capacity=capacity)
+
+
+def test_keypoints_round_and_fill_the_range_of_uint32():
+    def stored(value):
+        keypoints = np.full((1, 17, 3), value)
+        data = bc.encode(bc.Detections([[0, 0, 1, 1]], [1], [0], keypoints=keypoints))
+        return struct.unpack_from("<II", data, 28)
+
+    largest = 2**32 - 256  # the last float32 below the limit
+    assert stored(-0.4) == (0, 0)
+    assert stored(2.6) == (3, 3)
+    assert stored(largest) == (largest, largest)
+    for value in -0.6, 2**32:
+        with pytest.raises(ValueError, match="uint32"):
+            stored(value)
+
+
+def test_a_source_mask_is_set_from_128_up():
+    found = bc.Detections([[0, 0, 4, 1]], [1], [0], masks=[[[True] * 4]], size=(4, 1))
+    found.masks[0, 0] = 0, 127, 128, 255
+    assert list(bc.encode(found)[-4:]) == [0, 0, 255, 255]

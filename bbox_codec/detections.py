@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _masks
-from ._masks import Masks
 from .geometry import Floats, FrameSizes, Placement, Size, checked_size, obb_corners
+from .geometry import masks as _masks
+from .geometry.masks import Masks
 
 Names = Mapping[int, str] | Sequence[str]
 

@@ -1,4 +1,4 @@
-"""Tells cffi how to build `bbox_codec._core`. Paths are relative to the project's root."""
+"""Tells cffi how to build `bbox_codec._native._core`. Paths are relative to the project's root."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ SOURCES = Path("csrc")
 builder = FFI()
 builder.cdef(re.sub(r"(?m)^#.*$", "", (SOURCES / "bbox_codec.h").read_text(encoding="utf-8")))
 builder.set_source(
-    "bbox_codec._core",
+    "bbox_codec._native._core",
     '#include "bbox_codec.h"',
     sources=sorted(map(str, SOURCES.glob("*.c"))),
     depends=sorted(map(str, SOURCES.glob("*.h"))),

@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 wheel=$(ls "$work"/bbox_codec-*-cp310-abi3-*.whl)
 "$1" -m zipfile -l "$wheel" >"$work/files"
 grep -q 'bbox_codec/py.typed' "$work/files"
-grep -q 'bbox_codec/_core.pyi' "$work/files"
+grep -q 'bbox_codec/_native/_core.pyi' "$work/files"
 cd "$work"
 
 python_of() {

@@ -127,8 +127,9 @@ def _kind(value: Any) -> str:
 
 
 def _yolo(path: str, split: str | None) -> Summary:
-    from ..yolo import Dataset, _pictures
-    from ..yolo._find import splits_to_open
+    from ..pictures import _files as _pictures
+    from ..yolo import Dataset
+    from .formats.yolo._find import splits_to_open
 
     datasets, damage = {}, []
     for name in [split] if split else splits_to_open(path):

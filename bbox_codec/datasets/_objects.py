@@ -12,13 +12,14 @@ from .. import geometry, tfrecord
 from .._io import tracked
 from ..errors import FormatError, needs_extra
 from ..geometry import Floats
-from ..yolo import Dataset, _pictures
-from ..yolo._config import MAX_CLASSES
-from ..yolo._folders import folded, is_picture, split_named, stem_of
-from ..yolo._labels import label_text
+from ..pictures import _files as _pictures
+from ..yolo import Dataset
 from ._images import listed
 from ._output import Output
-from ._yolo_folder import keeps_its_config
+from .formats.yolo._config import MAX_CLASSES
+from .formats.yolo._destination import keeps_its_config
+from .formats.yolo._folders import folded, is_picture, split_named, stem_of
+from .formats.yolo._labels import label_text
 
 with needs_extra("images"):
     import yaml

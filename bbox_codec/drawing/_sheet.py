@@ -20,7 +20,7 @@ from ..detections import Detections, Names, names_by_id
 from ..errors import FormatError
 from ..geometry import Floats
 from ..idx._format import read_rows
-from ..yolo._pictures import Pixels, decode, describe, fitted_size, resized
+from ..pictures._files import Pixels, decode, describe, fitted_size, resized
 from ._captions import font_of
 from ._draw import annotate
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._io import Path, Sink, guarding_inputs, open_sink, read_names, split_compression_suffix
-from .._rows import Texts
+from .._native.rows import Texts
 from ..detections import DetectionBatch, Names, names_by_id
 from ..geometry import convert
 from ._numbering import Results, numbered_batches

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._io import printable
-from .._rows import Column
+from .._native.rows import Column
 
 Columns = dict[str, NDArray[Any]]
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _masks
 from .._native import fault, lib, pointer
 from ..detections import Detections
 from ..geometry import Placement, xyxy_planes_to_xywh
+from ..geometry import masks as _masks
 from . import _layouts
 from ._layouts import COUNT_SIZE, POSE_POINTS, RAW_BOX, ROTATED_BOX, Header
 

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._masks import PAYLOAD_MASK_SIDE
 from ..errors import FormatError
+from ..geometry.masks import PAYLOAD_MASK_SIDE
 
 Kind = Literal["bbox", "pose", "segmentation", "segmentation-pose"]
 

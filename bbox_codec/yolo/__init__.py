@@ -3,12 +3,12 @@
 from ..errors import needs_extra
 
 with needs_extra("images"):
+    from ..datasets.formats.yolo._config import read_names
+    from ..datasets.formats.yolo._labels import Problem, read_labels, write_labels
+    from ..pictures._files import read_picture
     from . import steps
     from ._augment import Augment
-    from ._config import read_names
     from ._dataset import Dataset, collate
-    from ._labels import Problem, read_labels, write_labels
-    from ._pictures import read_picture
 
 __all__ = [
     "Augment",

@@ -11,15 +11,16 @@ from typing import Any, Literal
 import numpy as np
 
 from .._io import Path, note_inputs
+from ..datasets.formats.yolo._find import Found, find
+from ..datasets.formats.yolo._labels import Labels, Problem
+from ..datasets.formats.yolo._pairing import names_of, pair
 from ..errors import FormatError
 from ..geometry import Floats, Placement, Size
-from . import _pictures, steps
+from ..pictures import _files as _pictures
+from ..pictures._disk_cache import DEFAULT_CACHE_SIZE, DiskCache
+from ..pictures._files import Picture
+from . import steps
 from ._augment import Augment
-from ._disk_cache import DEFAULT_CACHE_SIZE, DiskCache
-from ._find import Found, find
-from ._labels import Labels, Problem
-from ._pairing import names_of, pair
-from ._pictures import Picture
 from ._random import Randomness
 from .steps import Sample
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from .. import geometry
 from .._native import checked, lib, pointer
 from ..geometry import Floats, Placement, Size
+from ..pictures._files import Pixels, fitted_size, resized
 from ._albumentations import albumentations
-from ._pictures import Pixels, fitted_size, resized
 
 __all__ = [
     "Sample",

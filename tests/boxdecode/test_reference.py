@@ -20,7 +20,6 @@ from tests.boxdecode.reference.families.yolov8 import EITHER_KIND_OF_HEAD
 from tests.boxdecode.reference.model import Model
 from tests.boxdecode.reference.unmapping import Placement
 
-STRETCHED_OBB = pytest.mark.xfail(strict=True, reason="sides are not yet mapped as vectors")
 NMS_FREE_DEFAULT = pytest.mark.xfail(strict=True, reason="overlaps above 0.7 are not yet dropped")
 NMS_FREE_PAIRS = pytest.mark.xfail(strict=True, reason="iou_threshold=1 keeps only the best class")
 AGNOSTIC_PAIRS = pytest.mark.xfail(strict=True, reason="only NMS removes a cell's second class")
@@ -99,9 +98,7 @@ def test_defaults(case):
     ],
     ids=["bars above", "bars beside", "top left", "stretch"],
 )
-def test_resizes(request, case, size, source_size, resize):
-    if resize == "stretch" and model_of(case).task == "obb":
-        request.applymarker(STRETCHED_OBB)
+def test_resizes(case, size, source_size, resize):
     draw_frame(case, size=size, source_size=source_size, resize=resize, seed=1).check()
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .. import _io
-from ..errors import FormatError
+from .... import _io
+from ....errors import FormatError
 from ._find import Found
 from ._folders import Folders, folded, is_picture, split_named, stem_of
 

@@ -4,9 +4,9 @@ import errno
 import os
 from collections.abc import Mapping
 
-from ..yolo._config import Config, configs_in, the_one
-from ..yolo._find import pictures_in_split
-from ..yolo._folders import Folders, folded, stem_of
+from ._config import Config, configs_in, the_one
+from ._find import pictures_in_split
+from ._folders import Folders, folded, stem_of
 
 
 def keeps_its_config(

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from .. import _io
-from .._io import Path
-from ..errors import FormatError
+from .... import _io
+from ...._io import Path
+from ....errors import FormatError
 from ._folders import Folders, folded, split_named
 
 MAX_CONFIG_SIZE = 2**20

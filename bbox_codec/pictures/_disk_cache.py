@@ -11,7 +11,7 @@ import numpy as np
 from isal.isal_zlib import crc32
 
 from .._io import Path, replacing
-from ._pictures import Picture, fitted_size, load
+from ._files import Picture, fitted_size, load
 
 DEFAULT_CACHE_SIZE = 16 * 2**30
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-\d+\.rgb")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import FormatError
 from ._core import ffi, lib
-from .errors import FormatError
 
 __all__ = [
     "NULL",

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import checked, lib, pointer
-from .geometry import Floats, Placement, Size
+from .._native import checked, lib, pointer
+from ._boxes import Floats, Placement, Size
 
 Masks = NDArray[np.uint8]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import byte_pointer, checked, lib, pointer
+from ._ffi import byte_pointer, checked, lib, pointer
 
 _TEXT_AT_A_TIME = 2**22
 

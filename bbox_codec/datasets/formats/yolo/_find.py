@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from .. import _io
-from ..errors import FormatError
+from .... import _io
+from ....errors import FormatError
 from ._config import CONFIG_SUFFIXES, Config, configs_in, parts_of, read_config, tails, the_one
 from ._folders import Folders, folded, is_picture, split_named
 

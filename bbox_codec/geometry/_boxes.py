@@ -13,17 +13,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = [
-    "Placement",
-    "clamp",
-    "convert",
-    "denormalize",
-    "normalize",
-    "obb_corners",
-    "obb_hull",
-    "warp",
-]
-
 Floats = NDArray[np.float32]
 Size = tuple[int, int]
 FrameSizes = Size | NDArray[np.int64] | None

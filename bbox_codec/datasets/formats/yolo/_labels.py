@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import geometry
-from .._io import NOT_UTF8, Path, printable, replacing
-from .._native import checked, lib, pointer, struct_dtype, struct_pointer
-from .._rows import Column, Texts
-from ..errors import FormatError
-from ..geometry import Floats
+from .... import geometry
+from ...._io import NOT_UTF8, Path, printable, replacing
+from ...._native import checked, lib, pointer, struct_dtype, struct_pointer
+from ...._native.rows import Column, Texts
+from ....errors import FormatError
+from ....geometry import Floats
 from ._config import MAX_CLASSES
 
 MAX_LABEL_FILE_SIZE = 2**24

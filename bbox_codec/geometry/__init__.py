@@ -1,0 +1,3 @@
+"""Box arithmetic."""
+
+from ._boxes import *  # noqa: F403

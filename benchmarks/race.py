@@ -1,79 +1,164 @@
-"""Times one job as bbox_codec and its peers do it, in one run, after checking that they agree."""
+"""Times one job as bbox_codec and its peers do it: in turns, on varied inputs, checked equal.
 
+To add a race, put this in a test_*.py file of an area's folder:
+
+    @race("`decode`, {count} boxes", count=[10, 100])
+    def test_decode(count):
+        payloads = pool(lambda rng: random_payload(rng, count), megabytes_each=0.002)
+        return Race(payloads, ours=bc.decode, peers={"NumPy": decode_with_numpy})
+"""
+
+import gc
+import inspect
 import itertools
-import subprocess
-import sys
+import statistics
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
+from time import perf_counter
+from typing import Any, TypeVar
 
 import numpy as np
 import pytest
 
+from benchmarks.checks import Fields, Tolerance, assert_check_can_fail, assert_same, fields_of
+from benchmarks.report import Result
+
+Job = Callable[[Any], Any]
+Input = TypeVar("Input")
+
 OURS = "bbox_codec"
-COMMAND = str(Path(sys.executable).with_name("bbox-codec"))
+POOL_MEGABYTES = 64  # twice the last cache of the machine that the page is measured on
+FEWEST_INPUTS, MOST_INPUTS = 2, 4096
+FEWEST_ROUNDS, MOST_ROUNDS = 5, 101
+SECONDS_A_RACE = 1.5
 
 
-def equal(ours, theirs):
-    """Both are sequences of arrays, or of anything that converts to one."""
-    for mine, other in zip(ours, theirs, strict=True):
-        np.testing.assert_array_equal(np.ravel(mine), np.ravel(other))
+def pool(make: Callable[[np.random.Generator], Input], megabytes_each: float) -> list[Input]:
+    """Different inputs: enough to overflow the processor's caches, or else thousands."""
+    count = round(POOL_MEGABYTES / megabytes_each)
+    count = min(max(count, FEWEST_INPUTS), MOST_INPUTS)
+    rng = np.random.default_rng(0)
+    return [make(rng) for _ in range(count)]
 
 
-def race(title, peers, *, floor=None, same=equal, rounds=None, per=1, **cases):
-    """Makes benchmarks of a function that returns {contender: job} for one case.
+@dataclass
+class Race:
+    """Each contender is a function of one input.
 
-    `cases` are lists of its arguments, which `title` may name. A `floor` does less than the job, so
-    its result is not compared. `per` is how many times a call does the job that the title names.
+    Attributes:
+        floor: the name and function of something that does less, and so is not compared.
+        read: turns any contender's result into named arrays. It is not timed.
+        tolerance: by field, where a peer's maths differs. Say why in a comment.
+        stream: results are iterators, whose items are timed and thrown away.
+        between: runs before each call, and is not timed.
+        per: how many times one call does the job that the title names.
     """
 
-    def decorate(prepare):
-        prepared = {}
+    inputs: Sequence[Any]
+    ours: Job
+    peers: Mapping[str, Job] = field(default_factory=dict)
+    _: KW_ONLY
+    floor: tuple[str, Job] | None = None
+    read: Callable[[Any], Fields] = fields_of
+    tolerance: Tolerance = field(default_factory=dict)
+    stream: bool = False
+    between: Callable[[], Any] | None = None
+    per: int = 1
 
-        @pytest.mark.parametrize("contender", [OURS, *peers, *([floor] if floor else [])])
-        @pytest.mark.parametrize(
-            "case",
-            [dict(zip(cases, values)) for values in itertools.product(*cases.values())],
-            ids=lambda case: "-".join(map(str, case.values())),
-        )
-        def test(benchmark, tmp_path_factory, case, contender):
-            benchmark.group = title.format(**case)
-            if benchmark.group not in prepared:
-                prepared.clear()
-                prepared[benchmark.group] = prepare(tmp_path_factory.mktemp("case"), **case)
-            jobs = prepared[benchmark.group]
-            if contender not in jobs:
-                pytest.skip(f"{contender} cannot do this case")
-            result = jobs[contender]()
-            if contender in peers:
-                same(jobs[OURS](), result)
-            del result
-            benchmark.extra_info.update(contender=contender, floor=contender == floor, per=per)
-            if rounds:
-                benchmark.pedantic(jobs[contender], rounds=rounds)
-            else:
-                benchmark(jobs[contender])
+    def check(self) -> None:
+        """Compares every peer with us on every input that will be timed."""
+        if not self.peers:
+            return
+        fullest: Fields = {}
+        for number, item in enumerate(self.inputs):
+            expected = self.read(self.ours(item))
+            fullest = max(expected, fullest, key=_value_count)
+            for name, peer in self.peers.items():
+                try:
+                    assert_same(expected, self.read(peer(item)), self.tolerance)
+                except AssertionError as error:
+                    raise AssertionError(f"{name} differs on input {number}: {error}") from None
+        assert_check_can_fail(fullest, self.tolerance)
+
+    def play(self, benchmark: Any) -> dict[str, float]:
+        """Has pytest-benchmark play the rounds, and returns each contender's median."""
+        start = perf_counter()
+        self.play_round(0)  # warms the code up, and shows how many rounds fit
+        count = int(SECONDS_A_RACE / (perf_counter() - start))
+        count = min(max(count, FEWEST_ROUNDS), MOST_ROUNDS)
+
+        rounds: list[dict[str, float]] = []
+        gc.freeze()  # so that a collection costs what a contender made, not what torch imported
+        benchmark.pedantic(lambda: rounds.append(self.play_round(len(rounds))), rounds=count)
+        gc.unfreeze()
+        return {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
+
+    def play_round(self, number: int) -> dict[str, float]:
+        """Each contender's seconds for one job. Who goes first changes with the round's number."""
+        turns = deque([(OURS, self.ours), *self.peers.items()])
+        if self.floor:
+            turns.append(self.floor)
+        turns.rotate(number)
+        jobs_a_turn = len(self.inputs) * self.per
+        return {name: self._time_turn(job) / jobs_a_turn for name, job in turns}
+
+    def _time_turn(self, job: Job) -> float:
+        """A turn covers the whole pool, so no contender finds an input that another just warmed."""
+        if self.stream:
+            job = _draining(job)
+        if self.between is None:
+            return _time_calls(job, self.inputs)
+        seconds = 0.0
+        for item in self.inputs:
+            self.between()
+            seconds += _time_calls(job, [item])
+        return seconds
+
+
+def _value_count(fields: Fields) -> int:
+    return sum(np.size(values) for values in fields.values())
+
+
+def _draining(job: Callable[[Any], Iterator[Any]]) -> Job:
+    return lambda item: deque(job(item), maxlen=0)
+
+
+def _time_calls(job: Job, inputs: Sequence[Any]) -> float:
+    start = perf_counter()
+    for item in inputs:
+        job(item)
+    return perf_counter() - start
+
+
+def run(benchmark: Any, title: str, contest: Race) -> None:
+    contest.check()
+    medians = contest.play(benchmark)
+    result = Result(title, medians[OURS], {name: medians[name] for name in contest.peers})
+    if contest.floor:
+        floor_name, _ = contest.floor
+        result.note = f"{result.seconds / medians[floor_name]:.1f}x {floor_name}"
+    result.record(benchmark)
+
+
+def race(title: str, **cases: Sequence[Any]) -> Callable[[Callable[..., Race]], Any]:
+    """Makes a benchmark of a function that returns a `Race`, for each combination of `cases`.
+
+    The title may name the cases. An argument called `folder` gets a temporary folder.
+    """
+    combinations = [dict(zip(cases, values)) for values in itertools.product(*cases.values())]
+
+    def decorate(prepare: Callable[..., Race]) -> Any:
+        wants_folder = "folder" in inspect.signature(prepare).parameters
+
+        @pytest.mark.parametrize("case", combinations, ids=lambda case: title.format(**case))
+        def test(benchmark: Any, case: dict[str, Any]) -> None:
+            with tempfile.TemporaryDirectory() as folder:
+                extra = {"folder": Path(folder)} if wants_folder else {}
+                run(benchmark, title.format(**case), prepare(**case, **extra))
 
         return test
 
     return decorate
-
-
-def run(*command, cwd=None):
-    """A job that runs a program and returns its output."""
-    return lambda: subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=cwd).stdout
-
-
-def peak_megabytes(code):
-    """The peak resident memory of a new Python process that runs `code`."""
-    report = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    return (
-        int(run(sys.executable, "-c", f"import bbox_codec as bc\n{code}{report}")().split()[-1])
-        * 1024
-        / 1e6
-    )
-
-
-def measure_memory(benchmark, title, code, limit):
-    benchmark.group = title
-    peak = benchmark.pedantic(peak_megabytes, (code,), rounds=1)
-    benchmark.extra_info.update(contender=OURS, floor=False, per=1, note=f"{peak:.0f} MB")
-    assert peak < limit

@@ -1,120 +1,42 @@
-"""Turns pytest-benchmark's results into tables, a chart, and the benchmarks page."""
+"""A benchmark's result, and a table of results."""
 
-import os
-import platform
-import re
-from dataclasses import dataclass, field
-from importlib.metadata import version
-from pathlib import Path
-
-from benchmarks.race import OURS
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 
 @dataclass
 class Result:
     title: str
-    area: str
-    ours: float = 0.0
+    seconds: float
     peers: dict[str, float] = field(default_factory=dict)
-    floor: tuple[str, float] | None = None
-    note: str | None = None
+    note: str = ""
 
-    @property
-    def ratio(self) -> float | None:
-        return min(self.peers.values()) / self.ours if self.peers else None
-
-
-def results_in(runs) -> list[Result]:
-    results: dict[str, Result] = {}
-    for run in runs:
-        area = Path(run["fullname"].split("::")[0]).stem.removeprefix("test_")
-        result = results.setdefault(run["group"], Result(run["group"], area))
-        info = run["extra_info"]
-        seconds = run["stats"]["median"] / info["per"]
-        if info["contender"] == OURS:
-            result.ours, result.note = info.get("seconds", seconds), info.get("note")
-        elif info["floor"]:
-            result.floor = info["contender"], seconds
-        else:
-            result.peers[info["contender"]] = seconds
-    return [result for result in results.values() if result.ours]
+    def record(self, benchmark: Any) -> None:
+        """pytest-benchmark's own statistics are of whole rounds, so this travels beside them."""
+        benchmark.extra_info.update(asdict(self))
 
 
 def duration(seconds: float) -> str:
-    unit, scale = next((u for u in (("s", 1), ("ms", 1e-3)) if seconds >= u[1]), ("µs", 1e-6))
-    return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
+    rounded = float(f"{seconds:.3g}")
+    if rounded >= 1:
+        return f"{rounded:g} s"
+    if rounded >= 1e-3:
+        return f"{rounded * 1e3:g} ms"
+    return f"{rounded * 1e6:g} µs"
 
 
 def table(results: list[Result]) -> str:
-    rows = ["| Job | Ours | Peers, fastest first | Speed-up | Floor |", "|---|--:|---|--:|---|"]
-    for result in results:
-        peers = sorted(result.peers.items(), key=lambda peer: peer[1])
-        floor = ""
-        if result.floor:
-            floor = f"{result.ours / result.floor[1]:.1f}x {result.floor[0]}"
-        cells = (
-            result.title,
-            duration(result.ours) + (f", {result.note}" if result.note else ""),
-            ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers),
-            f"**{result.ratio:.1f}x**" if result.ratio else "",
-            floor,
-        )
-        rows.append(f"| {' | '.join(cells)} |")
-    return "\n".join(rows)
+    header = ["| Job | Ours | Peers, fastest first | Speed-up |", "|---|--:|---|--:|"]
+    return "\n".join([*header, *map(_row, results)])
 
 
-AREAS = {
-    "payloads": "Payloads",
-    "heads": "Raw heads",
-    "records": "IDX and TFRecord",
-    "yolo": "YOLO data sets",
-    "cli": "Command line",
-    "limits": "Limits and growth",
-}
-PACKAGES = (
-    "numpy cffi isal opencv-python-headless torch torchvision ultralytics lsnms powerboxes "
-    "tensorflow-cpu tfrecord idx2numpy"
-)
-
-
-def machine() -> str:
-    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES.split())
-    return (
-        f"{cpu[1] if cpu else 'Unknown processor'}, {os.cpu_count()} cores, {platform.machine()} "
-        f"{platform.system()}; Python {platform.python_version()}; {versions}."
-    )
-
-
-def page(results: list[Result]) -> str:
-    """The generated part of docs/benchmarks.md."""
-    close = [result for result in results if result.ratio and round(result.ratio, 1) < 2]
-    sections = {"Under 2x": close} | {
-        title: [r for r in results if r.area == area] for area, title in AREAS.items()
-    }
-    tables = (f"## {title}\n\n{table(rows)}" for title, rows in sections.items() if rows)
-    return (
-        "\n\n".join([machine(), "![Speed-up over the fastest peer](benchmarks.png)", *tables])
-        + "\n"
-    )
-
-
-def draw_chart(results: list[Result], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    races = [result for result in results if result.ratio]
-    ratios, areas = [result.ratio for result in races], list(AREAS)
-    figure = Figure((9, 0.17 * len(races) + 0.8), layout="constrained")
-    axes = figure.subplots()
-    colours = [f"C{areas.index(result.area)}" for result in races]
-    bars = axes.barh(range(len(races)), [ratio - 1 for ratio in ratios], left=1, color=colours)
-    axes.bar_label(bars, [f"{ratio:.1f}" for ratio in ratios], fontsize=7, padding=2)
-    axes.set_yticks(
-        range(len(races)), [result.title.replace("`", "") for result in races], fontsize=7
-    )
-    axes.set(
-        xscale="log", xlim=(0.2, 80), ylim=(len(races), -1), xlabel="Speed-up over the fastest peer"
-    )
-    axes.set_xticks(ticks := [0.5, 1, 2, 5, 10, 20, 50], [f"{tick}x" for tick in ticks])
-    axes.axvline(2, color="grey", linestyle=":")
-    figure.savefig(path, dpi=100)
+def _row(result: Result) -> str:
+    ranked = sorted(result.peers, key=result.peers.__getitem__)
+    peers = ", ".join(f"{name} {duration(result.peers[name])}" for name in ranked)
+    ours = ", ".join(filter(None, [duration(result.seconds), result.note]))
+    speed_up = ""
+    if ranked:
+        ratio = result.peers[ranked[0]] / result.seconds
+        decimals = 1 if ratio >= 0.995 else 2
+        speed_up = f"**{ratio:.{decimals}f}x**"
+    return f"| {result.title} | {ours} | {peers} | {speed_up} |"

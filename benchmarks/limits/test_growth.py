@@ -1,8 +1,6 @@
 """How fast hostile input is refused, and how time and memory grow with valid input."""
 
 import gzip
-import statistics
-import timeit
 import tracemalloc
 
 import numpy as np
@@ -10,8 +8,9 @@ import pytest
 
 import bbox_codec as bc
 from bbox_codec.tfrecord import Fixed, Writer
-from benchmarks.race import OURS
-from benchmarks.test_payloads import mixed_frames
+from benchmarks.payloads.inputs import mixed_frames
+from benchmarks.race import OURS, Race
+from benchmarks.report import Result
 from tests.test_limits import CASES, refusal
 from tests.yolo.files import ROW, make, pairs
 
@@ -20,14 +19,14 @@ def test_refusals(benchmark, tmp_path_factory):
     def slowest():
         return max((refusal(name, tmp_path_factory.mktemp("case"))[1], name) for name in CASES)
 
-    benchmark.group = f"The slowest of {len(CASES)} refusals under a 2 GiB cap"
+    title = f"The slowest of {len(CASES)} refusals under a 2 GiB cap"
     seconds, name = benchmark.pedantic(slowest, rounds=1)
-    benchmark.extra_info.update(contender=OURS, floor=False, per=1, seconds=seconds, note=name)
+    Result(title, seconds, note=name).record(benchmark)
     assert seconds < 1
 
 
 def batch(_, scale):
-    frames = mixed_frames(200 * scale)
+    frames = mixed_frames(np.random.default_rng(0), 200 * scale)
     return lambda: bc.decode_batch(frames, 1280, 720)
 
 
@@ -61,7 +60,7 @@ def records(folder, scale):
 
 
 def gzip_members(_, scale):
-    data = gzip.compress(mixed_frames(1).tobytes()) * 2000 * scale
+    data = gzip.compress(mixed_frames(np.random.default_rng(0), 1).tobytes()) * 2000 * scale
     return lambda: bc.count_frames(data, frame_size=2404)
 
 
@@ -87,21 +86,21 @@ GROWING = {
 }
 
 
-def cost(job):
-    seconds = statistics.median(timeit.repeat(job, number=1, repeat=5))
+def peak_bytes(job) -> int:
     tracemalloc.start()
     job()
-    peak = tracemalloc.get_traced_memory()[1]
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return np.array([seconds, peak])
+    return peak
 
 
 @pytest.mark.parametrize("name", GROWING)
 def test_growth(benchmark, tmp_path_factory, name):
     usual, tenfold = (GROWING[name](tmp_path_factory.mktemp("case"), scale) for scale in (1, 10))
-    time, memory = cost(tenfold) / cost(usual)
-    benchmark.group = f"Ten times {name}"
-    benchmark.pedantic(tenfold, rounds=3)
+    contest = Race([None], lambda _: tenfold(), floor=("usual", lambda _: usual()))
+    medians = contest.play(benchmark)
+    time = medians[OURS] / medians["usual"]
+    memory = peak_bytes(tenfold) / peak_bytes(usual)
     note = f"{time:.1f}x the time, {memory:.1f}x the memory"
-    benchmark.extra_info.update(contender=OURS, floor=False, per=1, note=note)
+    Result(f"Ten times {name}", medians[OURS], note=note).record(benchmark)
     assert memory < 11

@@ -1,0 +1,93 @@
+"""What is done with detections afterwards: box formats, masks and text."""
+
+import io
+
+import cv2
+import numpy as np
+
+import bbox_codec as bc
+from benchmarks.checks import fields_of
+from benchmarks.payloads import text
+from benchmarks.payloads.inputs import mixed_frames, payload_of
+from benchmarks.race import Race, pool, race
+from benchmarks.tables import columns_in
+
+WIDTH, HEIGHT = 1280, 720
+# One product with this turns cx, cy, w and h into corners, exactly.
+TO_CORNERS = np.float32([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
+TO_CORNER_PLANES = TO_CORNERS.T.copy()
+
+
+def boxes(most: int) -> list:
+    return pool(lambda rng: rng.random((rng.integers(2, most), 4), np.float32), 8e-6 * most)
+
+
+def with_memory_order(xyxy) -> dict:
+    return {"xyxy": xyxy, "is in C order": xyxy.flags.c_contiguous}
+
+
+@race("`geometry.convert`, up to {most:,} boxes, as planes", most=[300, 200_000])
+def test_convert_to_planes(most):
+    return Race(
+        boxes(most),
+        lambda rows: bc.geometry.convert(rows, "cxcywh", "xyxy"),
+        {"NumPy": lambda rows: TO_CORNER_PLANES.dot(rows.T).T},
+        read=with_memory_order,
+    )
+
+
+@race("`geometry.convert`, up to 200,000 boxes, in C order")
+def test_convert_to_rows():
+    return Race(
+        boxes(200_000),
+        lambda rows: np.ascontiguousarray(bc.geometry.convert(rows, "cxcywh", "xyxy")),
+        {"NumPy": lambda rows: rows.dot(TO_CORNERS)},
+        read=with_memory_order,
+    )
+
+
+def with_masks(rng) -> bc.Detections:
+    found = bc.decode(payload_of(rng, 1, 20), WIDTH, HEIGHT)
+    coarse = rng.integers(0, 256, (len(found), 9, 9), np.uint8)
+    masks = [cv2.resize(mask, (160, 160)) for mask in coarse]
+    return bc.Detections(found.xyxy, found.score, found.class_id, masks=masks, size=found.size)
+
+
+def enlarge_with_opencv(found: bc.Detections):
+    """Enlarges only the cells under each box, and one around them."""
+    scale, above = 8, 280  # source pixels to a cell, and of padding above the picture
+    out = np.zeros((len(found), HEIGHT, WIDTH), bool)
+    for mask, target, (x1, y1, x2, y2) in zip(found.masks, out, found.xyxy.astype(int).tolist()):
+        left, top = max(x1 // scale - 1, 0), (y1 + above) // scale - 1
+        cells = mask[top : (y2 + above) // scale + 2, left : x2 // scale + 2]
+        large = cv2.resize(cells.astype(np.float32), None, fx=scale, fy=scale)
+        x, y = x1 - left * scale, y1 + above - top * scale
+        np.greater(large[y : y + y2 - y1, x : x + x2 - x1], 127.5, out=target[y1:y2, x1:x2])
+    return out
+
+
+@race("`source_masks`, 1 to 20 masks at 1280x720")
+def test_source_masks():
+    inputs = pool(with_masks, megabytes_each=0.27)
+    return Race(inputs, bc.Detections.source_masks, {"OpenCV": enlarge_with_opencv})
+
+
+@race("`export.write`, 100,000 boxes to {format}", format=["jsonl", "csv"])
+def test_export(format):
+    def writing_with(write):
+        def job(batch):
+            file = io.BytesIO()
+            write(batch, file, format)
+            return file
+
+        return job
+
+    def with_polars(batch, file, format):
+        text.write(fields_of(batch), file, format)
+
+    return Race(
+        pool(lambda rng: bc.decode_batch(mixed_frames(rng, 2000), WIDTH, HEIGHT), 10),
+        writing_with(bc.export.write),
+        {"Polars": writing_with(with_polars)},
+        read=lambda file: columns_in(file.getvalue()),
+    )

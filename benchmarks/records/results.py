@@ -1,0 +1,43 @@
+"""Turns records, Examples and batches from any contender into arrays to compare."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from benchmarks.checks import Fields
+
+
+def record_fields(records: Iterable[bytes]) -> Fields:
+    records = list(records)
+    return {"bytes": np.frombuffer(b"".join(records), np.uint8), "lengths": list(map(len, records))}
+
+
+def _joined(name: str, parts: list[Any]) -> Fields:
+    """Parts are arrays, or sequences of bytes."""
+    fields = {f"{name} counts": list(map(len, parts))}
+    if not isinstance(parts[0][0], bytes):
+        return fields | {name: np.concatenate(parts)}
+    blobs = record_fields(value for part in parts for value in part)
+    return fields | {f"{name} {key}": array for key, array in blobs.items()}
+
+
+def column_fields(items: Iterable[dict[str, Any]]) -> Fields:
+    """Every value of every Example or batch."""
+    parts = defaultdict(list)
+    for item in items:
+        for name, column in item.items():
+            if hasattr(column, "offsets"):  # ours
+                column = column.values, column.offsets
+            elif hasattr(column, "row_splits"):  # TensorFlow's
+                column = column.values.numpy(), column.row_splits.numpy()
+            if isinstance(column, tuple):
+                column, offsets = column
+                parts[f"{name} offsets"].append(offsets)
+            parts[name].append(column.numpy() if hasattr(column, "numpy") else column)
+
+    fields: dict[str, Any] = {}
+    for name in parts:
+        fields |= _joined(name, parts[name])
+    return fields

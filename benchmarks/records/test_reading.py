@@ -1,0 +1,129 @@
+"""Reading TFRecords. We verify both checksums of each record; of the peers only tf.data does."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+
+import bbox_codec as bc
+from benchmarks.checks import fields_of
+from benchmarks.processes import measure_memory
+from benchmarks.race import Race, race
+from benchmarks.records import by_hand, peers
+from benchmarks.records.inputs import gzipped, record_files, tables
+from benchmarks.records.results import column_fields, record_fields
+
+SMALL_AND_LARGE = ["Fashion-MNIST", "100 KB JPEGs"]
+
+
+def batch_race(paths, data: str) -> Race:
+    _, schema, batch_size = tables(data)[0]
+    others = {
+        "tf.data": peers.tf_data(paths, schema, batch_size),
+        "a loop and `tf.io.parse_example`": peers.tf_parse_example(schema, batch_size),
+    }
+    if "image" in schema:
+        others["protobuf"] = partial(peers.protobuf_batches, schema=schema, batch_size=batch_size)
+    return Race(
+        paths,
+        lambda path: bc.tfrecord.read_batches(path, schema, batch_size),
+        others,
+        read=column_fields,
+        stream=True,
+    )
+
+
+@race(
+    "`read_batches`, {data}",
+    data=[*SMALL_AND_LARGE, "tiny records", "token lists", "30 MB records"],
+)
+def test_batches(folder, data):
+    contest = batch_race(record_files(folder, data), data)
+    if data == "Fashion-MNIST":
+        contest.floor = "slicing at fixed offsets", partial(by_hand.slice_images, batch_size=4096)
+    return contest
+
+
+@race("`read_batches`, {data}, GZIP", data=SMALL_AND_LARGE)
+def test_gzip_batches(folder, data):
+    return batch_race([gzipped(path) for path in record_files(folder, data)], data)
+
+
+@race("`read_examples`, {data}", data=SMALL_AND_LARGE)
+def test_examples(folder, data):
+    return Race(
+        record_files(folder, data),
+        bc.tfrecord.read_examples,
+        {"protobuf": lambda path: map(peers.parse_example, by_hand.read_records(path))},
+        read=column_fields,
+        stream=True,
+    )
+
+
+@race("`parse_example`, one of Fashion-MNIST")
+def test_one_example(folder):
+    path = record_files(folder, "Fashion-MNIST")[0]
+    return Race(
+        list(itertools.islice(by_hand.read_records(path), 4096)),
+        bc.tfrecord.parse_example,
+        {"protobuf": peers.parse_example},
+        read=lambda example: column_fields([example]),
+    )
+
+
+@race("`read_records`, {data}", data=SMALL_AND_LARGE)
+def test_records(folder, data):
+    return Race(
+        record_files(folder, data),
+        bc.tfrecord.read_records,
+        {"a loop over `mmap`": by_hand.read_records},
+        read=record_fields,
+        stream=True,
+    )
+
+
+@race("`RecordFile`, indexing Fashion-MNIST")
+def test_index(folder):
+    index = folder / "index"
+
+    def ours(path):
+        with bc.tfrecord.RecordFile(path) as records:
+            records.write_index(index)
+
+    def take_index(_):
+        text = index.read_bytes()
+        index.unlink()
+        return fields_of(text)
+
+    return Race(
+        record_files(folder, "Fashion-MNIST"),
+        ours,
+        {"a loop over `mmap`": lambda path: index.write_text(by_hand.index_text(path))},
+        read=take_index,
+        between=lambda: index.unlink(missing_ok=True),
+    )
+
+
+@race("`RecordFile`, a random record of Fashion-MNIST")
+def test_random_access(folder):
+    path = record_files(folder, "Fashion-MNIST")[0]
+    records, content = bc.tfrecord.RecordFile(path), by_hand.mapped(path)
+    index = [tuple(map(int, line.split())) for line in by_hand.index_text(path).splitlines()]
+
+    def sliced(number):
+        position, length = index[number]
+        return content[position + by_hand.HEADER_BYTES : position + length - by_hand.FOOTER_BYTES]
+
+    order = np.random.default_rng(0).permutation(len(records)).tolist()
+    return Race(order, records.__getitem__, {"a slice of `mmap`": sliced})
+
+
+def test_streaming_memory(benchmark, tmp_path):
+    block = record_files(tmp_path, "100 KB JPEGs")[0].read_bytes()
+    path = tmp_path / "long"
+    with open(path, "wb") as file:
+        file.writelines([block] * round(5e9 / len(block)))
+    schema = "{'image': bc.tfrecord.Fixed(bytes), 'xmin': bc.tfrecord.Ragged(float)}"
+    code = f"for _ in bc.tfrecord.read_batches('{path}', {schema}, 256): pass"
+    measure_memory(benchmark, "`read_batches`, 5 GB in 256s, in a new process", code, 200)
+    path.unlink()

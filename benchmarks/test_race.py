@@ -1,0 +1,81 @@
+"""The benchmarks' own tests: wrong peers are refused, and contenders take turns."""
+
+import numpy as np
+import pytest
+
+import bbox_codec as bc
+from benchmarks.checks import fields_of
+from benchmarks.race import OURS, Race
+
+TOLERANCE = {"xyxy": 0.01, "masks": 1}
+FIELDS = ["xyxy", "score", "class_id", "masks", "keypoints", "obb"]
+
+
+def detections(seed: int) -> bc.Detections:
+    rng = np.random.default_rng(seed)
+    return bc.Detections(
+        rng.uniform(0, 640, (300, 4)),
+        rng.random(300),
+        rng.integers(0, 80, 300),
+        masks=rng.integers(0, 250, (300, 8, 8)),
+        keypoints=rng.random((300, 17, 3)),
+        obb=rng.random((300, 5)),
+    )
+
+
+def check_with(spoil) -> None:
+    """The peer is right on every input but the last."""
+
+    def peer(seed):
+        fields = dict(fields_of(detections(seed)))
+        if seed == 2:
+            spoil(fields)
+        return fields
+
+    Race(range(3), detections, {"peer": peer}, tolerance=TOLERANCE).check()
+
+
+def test_a_right_peer_passes():
+    check_with(lambda fields: fields.update(xyxy=fields["xyxy"] + 0.005))
+
+
+@pytest.mark.parametrize("name", FIELDS)
+@pytest.mark.parametrize("damage", ["one value", "NaN", "last row", "row order", "absent"])
+def test_a_wrong_peer_is_refused(name, damage):
+    def spoil(fields):
+        values = fields[name] = fields[name].astype(np.float64)
+        if damage == "one value":
+            values.flat[-1] += 1.5 * TOLERANCE.get(name, 1e-6)
+        elif damage == "NaN":
+            values.flat[-1] = np.nan
+        elif damage == "last row":
+            fields[name] = values[:-1]
+        elif damage == "row order":
+            values[[0, 1]] = values[[1, 0]]
+        else:
+            del fields[name]
+
+    with pytest.raises(AssertionError, match=f"peer differs on input 2: .*{name}"):
+        check_with(spoil)
+
+
+def test_a_race_that_finds_nothing_is_refused():
+    with pytest.raises(AssertionError, match="nothing is compared"):
+        Race(range(3), lambda _: [], {"peer": lambda _: []}).check()
+
+
+def test_a_tolerance_as_large_as_the_values_is_refused():
+    with pytest.raises(AssertionError, match="accepts result with only zeros"):
+        Race([0.5], abs, {"peer": abs}, tolerance={"result": 1}).check()
+
+
+def test_contenders_take_turns_over_the_whole_pool():
+    calls = []
+
+    def contender(name):
+        return lambda item: calls.append(f"{name}{item}")
+
+    contest = Race([1, 2], contender("a"), {"peer": contender("b")})
+    assert set(contest.play_round(0)) == {OURS, "peer"}
+    contest.play_round(1)
+    assert calls == ["a1", "a2", "b1", "b2", "b1", "b2", "a1", "a2"]

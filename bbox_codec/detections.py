@@ -2,14 +2,20 @@
 
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, overload
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .geometry import Floats, FrameSizes, Placement, Size, checked_size, obb_corners
-from .geometry import masks as _masks
+from ._arrays import checked_copy, selected_rows
+from .geometry import Floats, Placement, Size, obb_corners
+from .geometry import masks as mask_maths
 from .geometry.masks import Masks
+from .geometry.sizes import USUAL_MODEL_SIZE, FrameSizes, checked_size, size_of_frame
+
+if TYPE_CHECKING:
+    import supervision
 
 Names = Mapping[int, str] | Sequence[str]
 
@@ -17,15 +23,25 @@ EXTRAS = ("keypoints", "masks", "obb")
 _PER_BOX = ("xyxy", "score", "class_id", *EXTRAS)
 _ROWS_SHOWN = 10
 _new = object.__new__
+_new_tuple = tuple.__new__
 
 
 class Box(NamedTuple):
+    """One detection, in source pixels."""
+
     x1: float
     y1: float
     x2: float
     y2: float
     score: float
     class_id: int
+
+
+class _ArrayOfRows(Protocol):
+    def __array__(self) -> NDArray[Any]: ...
+
+
+Rows = slice | Sequence[int] | Sequence[bool] | _ArrayOfRows
 
 
 def names_by_id(names: Names | None) -> dict[int, str]:
@@ -49,18 +65,27 @@ class _Boxes:
         if copy is False:
             raise ValueError("the (N, 6) table is always a copy")
         table = np.empty((len(self.score), 6), dtype or np.float32)
-        table[:, :4], table[:, 4], table[:, 5] = self.xyxy, self.score, self.class_id
+        table[:, :4] = self.xyxy
+        table[:, 4] = self.score
+        table[:, 5] = self.class_id
         return table
 
     @property
     def layout(self) -> str:
         """What each row holds, such as "boxes" or "boxes, keypoints 17x3"."""
-        extras = [(name, array) for name in EXTRAS if (array := getattr(self, name)) is not None]
-        shapes = [f"{name} {'x'.join(map(str, array.shape[1:]))}" for name, array in extras]
-        return ", ".join(["boxes", *shapes])
+        parts = ["boxes"]
+        for name in EXTRAS:
+            if (array := getattr(self, name)) is not None:
+                row_shape = "x".join(map(str, array.shape[1:]))
+                parts.append(f"{name} {row_shape}".strip())
+        return ", ".join(parts)
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        """1-D arrays by name, as `pandas.DataFrame` and `pyarrow.table` take them."""
+        """The boxes as a table.
+
+        Returns:
+            1-D arrays by name, as `pandas.DataFrame` and `pyarrow.table` take them.
+        """
         columns = dict(zip(Box._fields, [*self.xyxy.T, self.score, self.class_id]))
         if self.obb is not None:
             columns |= zip(("cx", "cy", "w", "h", "angle"), self.obb.T)
@@ -68,17 +93,28 @@ class _Boxes:
 
 
 class Detections(_Boxes):
-    """One frame's detections, in source pixels.
+    """One frame's detections, in source pixels. The constructor copies its arrays.
+
+    Iterating gives a `Box` for each row. A mask, slice or list of rows selects from every array,
+    and `np.asarray` gives float32 (N, 6).
+
+    Args:
+        xyxy: corners, kept as float32 (N, 4).
+        score: kept as float32 (N,).
+        class_id: kept as int32 (N,).
+        keypoints: x, y and visibility, kept as float32 (N, K, 3).
+        masks: probability times 255 over the model's input, kept as uint8 (N, h, w). Masks with the
+            shape of the source are taken to cover just that.
+        obb: cx, cy, w, h and radians, kept as float32 (N, 5).
+        size: the source's (width, height).
 
     Attributes:
-        xyxy: float32 (N, 4).
-        score: float32 (N,).
-        class_id: int32 (N,).
-        keypoints: float32 (N, K, 3) of x, y and visibility, or None.
-        masks: uint8 (N, h, w) of probability times 255 over the model's input, or None.
-        obb: float32 (N, 5) of cx, cy, w, h and radians, or None.
-        size: the source's (width, height), if known.
-        placement, model_size: how the masks lie over the source, if known.
+        placement: where the source lay in the model's input, if known.
+        model_size: the (width, height) of that input, if known.
+
+    Raises:
+        TypeError: if an array does not hold numbers.
+        ValueError: if the shapes disagree, or a class is not a whole number.
     """
 
     size: Size | None = None
@@ -96,46 +132,58 @@ class Detections(_Boxes):
         obb: ArrayLike | None = None,
         size: Size | None = None,
     ) -> None:
-        """Copies the arrays. Masks with the shape of the source are taken to cover just that."""
-        self.xyxy = _copy("xyxy", xyxy, np.float32, (None, 4))
+        self.xyxy = checked_copy("xyxy", xyxy, np.float32, (None, 4))
         count = len(self.xyxy)
-        self.score = _copy("score", score, np.float32, (count,))
-        self.class_id = _copy("class_id", class_id, np.int32, (count,))
+        self.score = checked_copy("score", score, np.float32, (count,))
+        self.class_id = checked_copy("class_id", class_id, np.int32, (count,))
         if size is not None:
             self.size = checked_size(*size)
         if keypoints is not None:
-            self.keypoints = _copy("keypoints", keypoints, np.float32, (count, None, 3))
+            self.keypoints = checked_copy("keypoints", keypoints, np.float32, (count, None, 3))
         if obb is not None:
-            self.obb = _copy("obb", obb, np.float32, (count, 5))
+            self.obb = checked_copy("obb", obb, np.float32, (count, 5))
         if masks is not None:
-            masks = np.asarray(masks)
-            masks = masks * np.uint8(255) if masks.dtype == np.bool_ else masks
-            self.masks = _copy("masks", masks, np.uint8, (count, None, None))
-            if self.masks.shape[:0:-1] == self.size != (_masks.PAYLOAD_MASK_SIDE,) * 2:
-                self.placement, self.model_size = Placement(), self.size
+            self._set_masks(np.asarray(masks))
+
+    def _set_masks(self, masks: NDArray[Any]) -> None:
+        if masks.dtype == np.bool_:
+            masks = masks * np.uint8(255)
+        self.masks = checked_copy("masks", masks, np.uint8, (len(self), None, None))
+        mask_size = mask_maths.size_of(self.masks)
+        on_payload_grid = mask_size == (mask_maths.PAYLOAD_MASK_SIDE, mask_maths.PAYLOAD_MASK_SIDE)
+        if mask_size == self.size and not on_payload_grid:
+            self.placement = Placement()
+            self.model_size = self.size
 
     def __len__(self) -> int:
         return len(self.score)
 
     def __iter__(self) -> Iterator[Box]:
-        return map(Box, *self.xyxy.T.tolist(), self.score.tolist(), self.class_id.tolist())
+        x1, y1, x2, y2 = self.xyxy.T.tolist()
+        rows = zip(x1, y1, x2, y2, self.score.tolist(), self.class_id.tolist())
+        return map(_new_tuple, repeat(Box), rows)  # Box's own constructor is a Python function
 
     @overload
     def __getitem__(self, index: int | np.integer[Any]) -> Box: ...
     @overload
-    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Detections": ...
-    def __getitem__(self, index: Any) -> "Box | Detections":
-        """One `Box` for an integer; otherwise the rows that a slice, mask or indices select."""
-        if not isinstance(index, (int, np.integer, slice, np.ndarray, list, tuple)):
-            index = np.asarray(index)[()]  # NumPy would take a tensor of one value for an integer
-        if isinstance(index, (int, np.integer)):
-            return Box._make(
-                [*self.xyxy[index].tolist(), self.score.item(index), self.class_id.item(index)]
-            )
+    def __getitem__(self, index: Rows) -> "Detections": ...
+    def __getitem__(self, index: int | np.integer[Any] | Rows) -> "Box | Detections":
+        rows = selected_rows(index, len(self.score))
+        if isinstance(rows, int):
+            x1, y1, x2, y2 = self.xyxy[rows].tolist()
+            return Box(x1, y1, x2, y2, self.score.item(rows), self.class_id.item(rows))
+        return self._with_rows(rows)
+
+    def _with_rows(self, rows: slice | NDArray[np.intp]) -> "Detections":
         chosen = _new(Detections)
-        vars(chosen).update(vars(self), **{k: array[index] for k, array in self._arrays().items()})
-        if chosen.score.ndim != 1:
-            raise IndexError("expected an integer, a slice, or a 1-D mask or list of rows")
+        chosen.__dict__ = self.__dict__.copy()
+        # Taking columns of the planes is three times as fast as indexing their transpose.
+        chosen.xyxy = self.xyxy[rows] if isinstance(rows, slice) else self.xyxy.T.take(rows, 1).T
+        chosen.score = self.score[rows]
+        chosen.class_id = self.class_id[rows]
+        for name in EXTRAS:
+            if (array := getattr(self, name)) is not None:
+                setattr(chosen, name, array[rows])
         return chosen
 
     def __repr__(self) -> str:
@@ -148,17 +196,32 @@ class Detections(_Boxes):
         return f"<Detections: {len(self)} {self.layout}{size}{''.join(rows)}{more}>"
 
     def drop_empty(self) -> "Detections":
-        """Only the boxes that have an area."""
-        x1, y1, x2, y2 = self.xyxy.T
-        return self[np.flatnonzero((x2 > x1) & (y2 > y1))]
+        """Leaves out the boxes that have no area.
+
+        Returns:
+            A copy with only the rows where x2 > x1 and y2 > y1.
+        """
+        corners = self.xyxy.T
+        has_area = (corners[2] > corners[0]) & (corners[3] > corners[1])
+        return self._with_rows(has_area.nonzero()[0])
 
     def source_masks(
         self, placement: Placement | None = None, model_size: Size | None = None
     ) -> NDArray[np.bool_]:
-        """The masks as bool (N, height, width) over the source picture, each cut to its box.
+        """Maps the masks to the source picture, and cuts each to its box.
 
         A `BoxDecoder`'s results know their placement. A payload's masks are taken to come from a
-        centred letterbox on a square input, unless the model's size or placement says otherwise.
+        centred letterbox on a square input, unless these arguments say otherwise.
+
+        Args:
+            placement: where the source lay in the model's input.
+            model_size: the (width, height) of that input.
+
+        Returns:
+            bool (N, height, width).
+
+        Raises:
+            ValueError: if there are no masks, or a size that this needs is unknown.
         """
         if self.masks is None:
             raise ValueError("these detections have no masks")
@@ -167,14 +230,21 @@ class Detections(_Boxes):
         model_size = model_size or self.model_size
         if placement is not None and model_size is None:
             raise ValueError("a placement is in model pixels, so it needs model_size too")
-        model_size = checked_size(*model_size or _masks.PAYLOAD_MODEL_SIZE)
+        model_size = checked_size(*model_size or USUAL_MODEL_SIZE)
         if placement is None:
             known = self.placement if model_size == self.model_size else None
             placement = known or Placement.fit(self.size, model_size)
-        return _masks.to_source(self.masks, self.xyxy, self.size, placement, model_size)
+        return mask_maths.to_source(self.masks, self.xyxy, self.size, placement, model_size)
 
-    def to_supervision(self, names: Names | None = None) -> Any:
-        """A copy as `supervision.Detections`, with masks, rotated corners and class names."""
+    def to_supervision(self, names: Names | None = None) -> "supervision.Detections":
+        """Hands the results to the supervision library.
+
+        Args:
+            names: class names, as a list or by id.
+
+        Returns:
+            A copy, with masks, rotated corners and class names.
+        """
         import supervision
 
         data: dict[str, Any] = {}
@@ -211,26 +281,27 @@ def adopt(
 class DetectionBatch(_Boxes):
     """Many frames' detections. It has the arrays of `Detections`, with all frames' rows in each.
 
-    Attributes:
+    `len(batch)` counts frames, and `batch[i]` is frame i as views of those arrays.
+
+    Args:
+        boxes: the rows of all frames.
         offsets: int64 (frames + 1,). Frame i has rows offsets[i] to offsets[i + 1] - 1.
-        first_frame: the number of frame 0 in its recording.
+        sizes: one (width, height) for all frames, or a row of them for each.
     """
 
     _first_frame: int | None = None
     _mask_frames: Sequence[tuple[Placement | None, Size | None]] = ()
 
     def __init__(
-        self,
-        boxes: Detections,
-        offsets: NDArray[np.int64],
-        sizes: FrameSizes = None,
+        self, boxes: Detections, offsets: NDArray[np.int64], sizes: FrameSizes = None
     ) -> None:
-        """Divides `boxes` into frames, which have one size or a row of `sizes` each."""
         vars(self).update(boxes._arrays())
-        self.offsets, self._sizes = offsets, sizes
+        self.offsets = offsets
+        self._sizes = sizes
 
     @property
     def first_frame(self) -> int:
+        """The number of frame 0 in its recording."""
         return self._first_frame or 0
 
     @first_frame.setter
@@ -244,14 +315,24 @@ class DetectionBatch(_Boxes):
 
     @classmethod
     def join(cls, frames: Sequence[Detections]) -> "DetectionBatch":
-        """Makes a batch of frames that all hold the same kinds of array."""
+        """Makes a batch of single frames.
+
+        Args:
+            frames: detections that all hold the same kinds of array.
+
+        Returns:
+            A batch with copies of their rows.
+
+        Raises:
+            ValueError: if the frames differ in what they hold.
+        """
+        layouts = sorted({frame.layout for frame in frames})
+        if len(layouts) > 1:
+            raise ValueError(f"expected frames of one layout, found {' and '.join(layouts)}")
         parts = [frame._arrays() for frame in frames or [Detections([], [], [])]]
-        if len(layouts := {frame.layout for frame in frames}) > 1:
-            raise ValueError(
-                f"expected frames of one layout, found {' and '.join(sorted(layouts))}"
-            )
         boxes = _new(Detections)
-        vars(boxes).update({k: np.concatenate([part[k] for part in parts]) for k in parts[0]})
+        for name in parts[0]:
+            setattr(boxes, name, np.concatenate([part[name] for part in parts]))
         sizes = np.array([frame.size or (0, 0) for frame in frames], np.int64)
         batch = cls(boxes, np.cumsum([0, *map(len, frames)], dtype=np.int64), sizes)
         if boxes.masks is not None:
@@ -262,12 +343,12 @@ class DetectionBatch(_Boxes):
         return len(self.offsets) - 1
 
     def __getitem__(self, index: int) -> Detections:
-        """One frame, as views of the batch's arrays."""
         if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"frame {index} is not in a batch of {len(self)}")
         index %= len(self)
         rows = slice(self.offsets.item(index), self.offsets.item(index + 1))
-        frame = adopt(self.xyxy[rows], self.score[rows], self.class_id[rows], self._size(index))
+        size = size_of_frame(self._sizes, index)
+        frame = adopt(self.xyxy[rows], self.score[rows], self.class_id[rows], size)
         for name in EXTRAS:
             if (array := getattr(self, name)) is not None:
                 setattr(frame, name, array[rows])
@@ -281,31 +362,12 @@ class DetectionBatch(_Boxes):
     def __repr__(self) -> str:
         return f"<DetectionBatch: {len(self.score)} {self.layout} in {len(self)} frames>"
 
-    def _size(self, index: int) -> Size | None:
-        if not isinstance(self._sizes, np.ndarray):
-            return self._sizes
-        width, height = self._sizes[index].tolist()
-        return (width, height) if width else None
-
     def columns(self) -> dict[str, NDArray[Any]]:
-        """As for `Detections`, after a column with each box's frame number."""
+        """The boxes as a table.
+
+        Returns:
+            The columns of `Detections`, after one with each box's frame number.
+        """
         numbers = np.arange(self.first_frame, self.first_frame + len(self), dtype=np.int64)
-        return {"frame": numbers.repeat(np.diff(self.offsets).astype(np.intp))} | super().columns()
-
-
-def _copy(name: str, values: ArrayLike, dtype: DTypeLike, shape: tuple[int | None, ...]) -> Any:
-    given = np.asarray(values)
-    if given.dtype.kind not in "biuf":
-        raise TypeError(f"expected numbers for {name}, found {given.dtype}")
-    if given.shape == (0,):
-        given = given.reshape(0, *(length or 0 for length in shape[1:]))
-    if given.ndim != len(shape) or any(
-        want not in (None, got) for want, got in zip(shape, given.shape)
-    ):
-        wanted = ", ".join("any" if length is None else str(length) for length in shape)
-        raise ValueError(f"expected {name} of shape ({wanted}), found {given.shape}")
-    with np.errstate(invalid="ignore"):
-        array = given.astype(dtype, order="C")
-    if array.dtype.kind != "f" and array.dtype != given.dtype and (array != given).any():
-        raise ValueError(f"expected {name} to hold whole numbers that fit {array.dtype}")
-    return array
+        counts = np.diff(self.offsets).astype(np.intp)
+        return {"frame": numbers.repeat(counts)} | super().columns()

@@ -10,6 +10,14 @@ class FormatError(ValueError):
 
     The parts of the place that do not apply are None. Frames, records and bytes count from 0, and
     lines from 1.
+
+    Attributes:
+        problem: the message without its place.
+        file: the file's name.
+        frame: the frame of a batch or recording.
+        record: the record of a TFRecord file.
+        line: the line of a text file.
+        byte: the position in the data, after any decompression.
     """
 
     def __init__(
@@ -25,7 +33,10 @@ class FormatError(ValueError):
         super().__init__(problem)
         self.problem = problem
         self.file = None if file is None else os.fspath(file)
-        self.frame, self.record, self.line, self.byte = frame, record, line, byte
+        self.frame = frame
+        self.record = record
+        self.line = line
+        self.byte = byte
 
     def __str__(self) -> str:
         units = {"frame": self.frame, "record": self.record, "line": self.line, "byte": self.byte}
@@ -61,3 +72,9 @@ def needs_extra(extra: str) -> Iterator[None]:
         if error.name == "cv2":
             message = "cv2 is missing: install any build of OpenCV, or bbox-codec's 'opencv' extra"
         raise ModuleNotFoundError(message, name=error.name) from None
+
+
+def about(subject: str, error: Exception) -> Exception:
+    """A `TypeError` again, or else a `ValueError`, that says what it is about."""
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"{subject}: {error}")

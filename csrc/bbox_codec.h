@@ -22,16 +22,16 @@ enum bbc_fault {
     BBC_BAD_ARGUMENT = 1, /* the arguments contradict each other: a bug in the caller */
     BBC_CUT_SHORT,        /* the input ends inside a field */
     BBC_BAD_COUNT,        /* a count that the input cannot hold */
-    BBC_NOT_FINITE,
-    BBC_BAD_MAGIC,
-    BBC_BAD_TYPE,
-    BBC_TOO_LARGE,
-    BBC_BAD_CHECKSUM,
-    BBC_BAD_FIELD, /* a protobuf tag, varint or group that is not valid */
-    BBC_TOO_DEEP,
-    BBC_BAD_TEXT,
-    BBC_MISMATCH,
-    BBC_FAULT_LIMIT = 256
+    BBC_NOT_FINITE,       /* NaN or infinity where a number must be */
+    BBC_BAD_MAGIC,        /* the input does not start as its format does */
+    BBC_BAD_TYPE,         /* a code for an element type that the format does not have */
+    BBC_TOO_LARGE,        /* a value is past its limit, or an output has no room left */
+    BBC_BAD_CHECKSUM,     /* the bytes do not match the checksum stored with them */
+    BBC_BAD_FIELD,        /* a protobuf tag, varint or group that is not valid */
+    BBC_TOO_DEEP,         /* protobuf groups nest past BBC_MAX_GROUP_DEPTH */
+    BBC_BAD_TEXT,         /* bytes that must be UTF-8 are not */
+    BBC_MISMATCH,         /* valid data that is not of the kind that the caller asked for */
+    BBC_FAULT_LIMIT = 256 /* above every code; it leaves 55 bits for the position */
 };
 
 /* How many values come before the first NaN or infinity (finite.c). */
@@ -39,7 +39,12 @@ size_t bbc_count_finite(const float *values, size_t count);
 
 /* ---- BBOX payloads (wire.c) ---------------------------------------------------------------- */
 
-enum { BBC_COUNT_SIZE = 4, BBC_BOX_SIZE = 24, BBC_BOX_PLANES = 6 };
+enum {
+    BBC_COUNT_SIZE = 4, /* the uint32 that starts a payload */
+    BBC_BOX_PLANES = 6, /* a record's fields: x, y, w, h, score and class */
+    BBC_BOX_SIZE = 24,  /* four bytes for each of those */
+    BBC_PLANE_STEP = 32 /* so that 1,024 boxes need only 32 shapes of array, which callers keep */
+};
 
 /* Returns the number of boxes in a payload, which needs `box_size` bytes for each. Faults:
  * CUT_SHORT, BAD_COUNT. */
@@ -50,7 +55,8 @@ bbc_result bbc_count_boxes(const uint8_t *payload, size_t size, uint32_t box_siz
 bbc_result bbc_unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
                             float *planes);
 
-/* Both of those in one call, for planes with room for `capacity` boxes. Also faults: TOO_LARGE. */
+/* Both of those in one call, for planes with room for `capacity` boxes. Their length is the count
+ * rounded up to BBC_PLANE_STEP, and the first four end in zeros. Also faults: TOO_LARGE. */
 bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *planes, size_t capacity);
 
 /* Finds payloads that follow each other without padding. Returns how many are whole, at most
@@ -74,7 +80,7 @@ bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *st
 bbc_result bbc_pack_boxes(const double *planes, const float *scores, const int32_t *classes,
                           size_t count, uint8_t *records);
 
-/* ---- Raw heads (fields.c, scan.c, prototypes.c) -------------------------------------------- */
+/* ---- Raw heads (fields.c, vote.c, scan.c, survey.c, prototypes.c) -------------------------- */
 
 enum bbc_dtype {
     BBC_FLOAT32,
@@ -84,22 +90,26 @@ enum bbc_dtype {
     BBC_UINT8,
     BBC_INT16,
     BBC_UINT16,
-    BBC_INT32
+    BBC_INT32,
+    BBC_INT64 /* for labels and counts: it can be read, but not scanned */
 };
 
 /* A head's memory, aligned for its type. */
 typedef struct {
     const uint8_t *data;
     size_t size;
+    uint32_t most_cells; /* if not 0, its fields end there: a frame can have any number of rows */
 } bbc_head;
 
-/* Some channels of some cells in a head. `start` and the strides count values, and one stride must
- * be 1. An integer q stands for (q - zero_point) * scale. */
+/* Some channels of some cells in a head. `start` and the strides count values; scanning is fast if
+ * one stride is 1. An integer q stands for (q - zero_point) * scale. */
 typedef struct {
     uint32_t head, start, cells, channels, cell_stride, channel_stride;
     enum bbc_dtype dtype;
     float scale, zero_point;
 } bbc_field;
+
+enum { BBC_MAX_FIELDS = 64 /* in a role: raw SSD needs 36, one for each level and prior */ };
 
 /* Fields with one meaning and one number of channels, such as each level's class scores. A
  * position counts cells through all of them. */
@@ -108,38 +118,78 @@ typedef struct {
     size_t count;
 } bbc_role;
 
-/* Returns whether any value is above `limit` or, without `above`, below it. */
-bbc_result bbc_any_beyond(const bbc_head *heads, size_t head_count, const bbc_role *role,
-                          float limit, bool above);
+/* Whether most cells have every channel from `low` to `high`. A cell with a NaN has no vote. */
+typedef struct {
+    const bbc_role *role;
+    /* One channel, or NULL. A cell has a vote only where this is above 0. Such cells are expected
+     * to come first, as a table's used rows do. */
+    const bbc_role *gate;
+    float low, high;
+    bool zeros_abstain; /* a cell of only zeros has no vote */
+} bbc_question;
 
-/* Reads `count` positions into one plane of floats for each channel. With several `slots` the
- * channels are that many equal runs, and slot_of[i] says which run to read at position i. */
+/* Returns 1 for yes, and 0 for no or a tie. It asks cells all over the role until one answer has a
+ * lead that no few cells could make up, which is after a dozen if they agree. */
+bbc_result bbc_vote(const bbc_head *heads, size_t head_count, const bbc_question *question);
+
+/* Candidates are four planes of int32, each as long as their count. */
+enum bbc_candidate_plane {
+    BBC_POSITIONS,
+    BBC_CLASSES,
+    BBC_SCORES, /* the bits of floats */
+    BBC_SLOTS,  /* which of a cell's equal runs of channels, such as an anchor's */
+    BBC_CANDIDATE_PLANES
+};
+
+/* Reads the candidates' cells into one plane of floats for each channel of a slot. */
 bbc_result bbc_gather(const bbc_head *heads, size_t head_count, const bbc_role *role,
-                      const int32_t *positions, const int32_t *slot_of, size_t slots, size_t count,
-                      float *planes);
+                      const int32_t *candidates, size_t count, size_t slots, float *planes);
 
 enum bbc_activation { BBC_PROBABILITY, BBC_SIGMOID, BBC_SOFTMAX };
-enum { BBC_SCAN_WORDS = 6 };
+enum { BBC_SCAN_WORDS = 6 /* three for a candidate while it is ranked, and a copy for sorting */ };
 
 typedef struct {
     const bbc_role *classes;
     /* One channel, or NULL. It multiplies each score; for a softmax it is the background logit. */
     const bbc_role *objectness;
+    /* One channel, or NULL. It holds each cell's class, and then `classes` holds just its score. */
+    const bbc_role *labels;
     enum bbc_activation activation;
     float threshold;
-    bool every_class;    /* otherwise only each cell's best; needs no objectness */
-    uint32_t peak_width; /* if not 0, the grid's width, and only 3 x 3 maxima count */
+    bool every_class;      /* otherwise only the best of each slot */
+    uint32_t slots;        /* 1 or more */
+    uint32_t first_class;  /* the number of a slot's first channel */
+    uint32_t peak_width;   /* if not 0, the grid's width, and only 3 x 3 maxima count */
+    uint32_t label_limit;  /* labels are below this, */
+    float label_tolerance; /* and within this of a whole number */
+    const uint8_t *wanted; /* NULL, or whether to keep each of the first `wanted_count` classes */
+    size_t wanted_count;
 } bbc_scan_options;
 
 /* Finds the best `limit` scores above the threshold, ties going to the lowest position and then the
- * lowest class. Returns their number, and leaves three planes of that length at the start of
- * `work`, best first: position, class, and the bits of the score. `work` has BBC_SCAN_WORDS for
- * each of `capacity` candidates, which must exceed `limit`. Faults, at the position: TOO_LARGE for
- * a probability above 1.05. */
+ * lowest channel. Returns their number, and leaves them as candidates at the start of `work`, best
+ * first. `work` has BBC_SCAN_WORDS for each of `capacity` candidates, which must exceed `limit`.
+ * Faults, at the position: TOO_LARGE for a probability above 1.05, MISMATCH for a bad label. */
 bbc_result bbc_scan(const bbc_head *heads, size_t head_count, const bbc_scan_options *options,
                     size_t limit, int32_t *work, size_t capacity);
 
-enum { BBC_MAX_PROTOTYPES = 32 };
+/* What a real model's confident boxes keep to. */
+typedef struct {
+    float confident;     /* the score above which a box counts */
+    float least_side;    /* a little below 0 */
+    float centre_low[2]; /* of x and y */
+    float centre_high[2];
+} bbc_box_rules;
+
+enum bbc_verdict { BBC_PLAUSIBLE, BBC_INSIDE_OUT, BBC_FAR_OUTSIDE };
+
+/* Checks `plane_count` planes of the candidates' boxes, and returns which rule most confident ones
+ * break. With `rules`, which may be NULL, the first four planes are corners. Faults, at the
+ * candidate's position: NOT_FINITE. */
+bbc_result bbc_survey_boxes(const float *planes, size_t plane_count, const int32_t *candidates,
+                            size_t count, const bbc_box_rules *rules);
+
+enum { BBC_MAX_PROTOTYPES = 32 /* what every YOLO uses; a tile of them fits in 4 KiB */ };
 
 /* For each of `count` detections, writes 255 * sigmoid(coefficients . prototypes) within a region
  * of its mask, which has the prototypes' cells in rows of `width`. `coefficients` has a plane for
@@ -151,7 +201,7 @@ bbc_result bbc_combine_prototypes(const bbc_head *heads, size_t head_count,
 
 /* ---- Non-maximum suppression (nms.c, nms_rotated.c) ---------------------------------------- */
 
-enum { BBC_MAX_NMS_BOXES = 16777216 };
+enum { BBC_MAX_NMS_BOXES = 16777216 /* 2^24, whose work still fits a 32-bit machine */ };
 
 /* Both functions keep at most `top_k` boxes, write their indices to `kept`, best first, and return
  * how many there are. Only boxes of one group suppress each other; `groups` may be NULL. `work` has
@@ -184,7 +234,7 @@ bbc_result bbc_resample_mask(const uint8_t *mask, size_t width, size_t height, u
 
 /* ---- IDX headers (idx.c) ------------------------------------------------------------------- */
 
-enum { BBC_IDX_MAX_RANK = 32 };
+enum { BBC_IDX_MAX_RANK = 32 /* the most dimensions that NumPy 1 allows */ };
 
 typedef struct {
     uint8_t type, rank;
@@ -198,8 +248,12 @@ bbc_result bbc_parse_idx_header(const uint8_t *data, size_t size, bbc_idx_header
 
 /* ---- TFRecord framing (records.c, crc32c.c) ------------------------------------------------ */
 
-enum { BBC_RECORD_HEADER_SIZE = 12, BBC_RECORD_FOOTER_SIZE = 4 };
+enum {
+    BBC_RECORD_HEADER_SIZE = 12, /* a uint64 length and its uint32 checksum */
+    BBC_RECORD_FOOTER_SIZE = 4   /* the data's checksum */
+};
 
+/* The Castagnoli CRC, as yet unmasked. */
 uint32_t bbc_crc32c(const uint8_t *data, size_t size);
 
 /* Returns the size, with its framing, of the record whose header starts `data`. Faults: CUT_SHORT,
@@ -221,8 +275,13 @@ bbc_result bbc_seal_records(uint8_t *data, size_t size);
 
 /* ---- Examples (example_parse.c, example_encode.c) ------------------------------------------ */
 
+/* The three lists have the numbers of their fields in protobuf's Feature message. */
 enum bbc_kind { BBC_NO_KIND, BBC_BYTES_LIST, BBC_FLOAT_LIST, BBC_INT64_LIST, BBC_FEATURE_LIST };
-enum { BBC_MAX_GROUP_DEPTH = 100, BBC_ENTRY_WORDS = 5, BBC_PARSED_HEADER_WORDS = 5 };
+enum {
+    BBC_MAX_GROUP_DEPTH = 100,   /* protobuf's own default limit on nesting */
+    BBC_PARSED_HEADER_WORDS = 5, /* the five numbers that start the result of bbc_parse_examples */
+    BBC_ENTRY_WORDS = 5          /* the five that describe each entry there */
+};
 
 /* Parses the framed records at `starts` or, if that is NULL, all of `data` as one bare record.
  * Returns the length of `work` that this needs, and fills it only if it has that `capacity`:
@@ -311,7 +370,7 @@ bbc_result bbc_adjust_hsv(const uint8_t *picture, size_t pixel_count, float hue,
 /* ---- Rows of text (rows.c) ----------------------------------------------------------------- */
 
 enum bbc_cell_kind { BBC_CELL_INT64, BBC_CELL_FLOAT32, BBC_CELL_TEXT };
-enum { BBC_NUMBER_MAX_SIZE = 32 };
+enum { BBC_NUMBER_MAX_SIZE = 32 /* an int64 needs 20 bytes; this many are copied in one move */ };
 
 typedef struct {
     const uint8_t *prefix; /* written before each cell */

@@ -233,9 +233,10 @@ static void find_entries(message_source *source, extent record, bbc_column *colu
             extent key = key_of(source, entry.content);
             bbc_column *column =
                 column_named(source->data + key.at, key.end - key.at, columns, count);
-            if (column)
-                column->entry_start = entry.content.at, column->entry_end = entry.content.end;
-            else
+            if (column) {
+                column->entry_start = entry.content.at;
+                column->entry_end = entry.content.end;
+            } else
                 check_utf8(source, key);
         }
 }

@@ -50,28 +50,6 @@ INLINE bool NAME(any_within)(const STORED *values, size_t count, LANE low, LANE 
     return found;
 }
 
-INLINE bool NAME(inline_any_in_field)(const view *field, LANE low, LANE high) {
-    bool by_channel = field->cell_stride == 1;
-    size_t runs = by_channel ? field->channels : field->cells;
-    size_t length = by_channel ? field->cells : field->channels;
-    size_t step = 512, stride = by_channel ? field->channel_stride : field->cell_stride;
-    if (stride == length)
-        length *= runs, runs = 1;
-    for (size_t run = 0; run < runs; run++)
-        for (size_t first = 0; first < length; first += step)
-            if (NAME(any_within)((const STORED *)field->data + run * stride + first,
-                                 MIN(length - first, step), low, high))
-                return true;
-    return false;
-}
-VECTORISED(bool, NAME(any_in_field), (const view *field, LANE low, LANE high), (field, low, high))
-
-static bool NAME(any_beyond)(const view *field, float limit, bool above) {
-    int64_t edge = NAME(first_rank_above)(field, above ? limit : nextafterf(limit, -INFINITY));
-    int64_t low = above ? edge : LOWEST, high = above ? HIGHEST : edge - 1;
-    return low <= high && NAME(any_in_field)(field, TO_LANE(OF_RANK(low)), TO_LANE(OF_RANK(high)));
-}
-
 INLINE void NAME(inline_mark_rows)(const view *field, const STORED *values, size_t count, LANE low,
                                    mark *restrict marks) {
     size_t stride = field->cell_stride, channels = field->channels;
@@ -128,12 +106,46 @@ VECTORISED(void, NAME(mark_columns),
             mark *marks),
            (field, values, count, bound, run_length, marks))
 
+INLINE void NAME(inline_mark_above)(const view *field, const STORED *values, size_t count,
+                                    const float *restrict bounds, mark *restrict marks) {
+    const view copy = *field;
+    if (copy.cell_stride == 1) {
+        memset(marks, 0, count * sizeof *marks);
+        for (size_t channel = 0; channel < copy.channels; channel++, values += copy.channel_stride)
+            for (size_t i = 0; i < count; i++)
+                marks[i] |= REAL(&copy, values[i]) > bounds[i];
+        return;
+    }
+    for (size_t i = 0; i < count; i++, values += copy.cell_stride) {
+        uint32_t any = 0;
+        if (copy.channel_stride == 1)
+            for (size_t channel = 0; channel < copy.channels; channel++)
+                any |= REAL(&copy, values[channel]) > bounds[i];
+        else
+            for (size_t channel = 0; channel < copy.channels; channel++)
+                any |= REAL(&copy, values[channel * copy.channel_stride]) > bounds[i];
+        marks[i] = (mark)any;
+    }
+}
+VECTORISED(void, NAME(mark_above),
+           (const view *field, const STORED *values, size_t count, const float *bounds,
+            mark *marks),
+           (field, values, count, bounds, marks))
+
+static void NAME(mark_each)(const view *field, size_t first, size_t count, const float *bounds,
+                            mark *marks) {
+    NAME(mark_above)(field, (const STORED *)field->data + first * field->cell_stride, count, bounds,
+                     marks);
+}
+
 static void NAME(mark_cells)(const view *field, size_t first, size_t count, float bound,
                              mark *marks) {
     const STORED *values = (const STORED *)field->data + first * field->cell_stride;
     int64_t rank = NAME(first_rank_above)(field, bound);
-    memset(marks, rank == LOWEST ? 0xff : 0, count * sizeof *marks);
-    if (rank == LOWEST || rank > HIGHEST)
+    bool is_scattered = field->cell_stride != 1 && field->channel_stride != 1;
+    bool marks_all = rank == LOWEST || is_scattered;
+    memset(marks, marks_all ? 0xff : 0, count * sizeof *marks);
+    if (marks_all || rank > HIGHEST)
         return;
     if (field->cell_stride != 1)
         NAME(mark_rows)(field, values, count, TO_LANE(OF_RANK(rank)), marks);
@@ -142,8 +154,8 @@ static void NAME(mark_cells)(const view *field, size_t first, size_t count, floa
                            marks);
 }
 
-static const value_kernels NAME(kernels) = {sizeof(STORED), NAME(read), NAME(any_beyond),
-                                            NAME(mark_cells)};
+static const value_kernels NAME(kernels) = {sizeof(STORED), NAME(read), NAME(mark_cells),
+                                            NAME(mark_each)};
 
 #undef NAME
 #undef STORED

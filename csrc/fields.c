@@ -107,24 +107,36 @@ INLINE float float_of_half(uint16_t half) {
 #define HIGHEST INT32_MAX
 #include "field_kernels.h"
 
+static void read_int64(const view *field, size_t index, size_t stride, size_t count, float *out) {
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *bytes = (const uint8_t *)field->data + 8 * (index + i * stride);
+        out[i] = REAL(field, (int64_t)load_u64(bytes));
+    }
+}
+
+static const value_kernels kernels_int64 = {sizeof(int64_t), read_int64, NULL, NULL};
+
 bool open_view(const bbc_head *heads, size_t head_count, const bbc_role *role, size_t index,
                view *out) {
     static const value_kernels *const by_dtype[] = {
-        &kernels_float32, &kernels_float16, &kernels_bfloat16, &kernels_int8,
-        &kernels_uint8,   &kernels_int16,   &kernels_uint16,   &kernels_int32};
+        &kernels_float32, &kernels_float16, &kernels_bfloat16, &kernels_int8, &kernels_uint8,
+        &kernels_int16,   &kernels_uint16,  &kernels_int32,    &kernels_int64};
     if (index >= role->count)
         return false;
     bbc_field field = role->fields[index];
-    if (field.head >= head_count || (unsigned)field.dtype > BBC_INT32 || !field.cells ||
-        !field.channels || field.channels != role->fields[0].channels ||
-        (field.cells | field.channels | field.cell_stride | field.channel_stride) > INT32_MAX ||
-        (field.cell_stride != 1 && field.channel_stride != 1))
+    uint32_t all_bits = field.cells | field.channels | field.cell_stride | field.channel_stride;
+    if (field.head >= head_count || (unsigned)field.dtype > BBC_INT64 || all_bits > INT32_MAX)
+        return false;
+    if (!field.cells || !field.channels || field.channels != role->fields[0].channels)
         return false;
     const value_kernels *kernels = by_dtype[field.dtype];
     bbc_head head = heads[field.head];
+    if (head.most_cells)
+        field.cells = MIN(field.cells, head.most_cells);
     uint64_t last = field.start + (uint64_t)(field.cells - 1) * field.cell_stride +
                     (uint64_t)(field.channels - 1) * field.channel_stride;
-    if (last >= head.size / kernels->value_size || (uintptr_t)head.data % kernels->value_size)
+    size_t alignment = field.dtype == BBC_INT64 ? 1 : kernels->value_size; /* it is read by bytes */
+    if (last >= head.size / kernels->value_size || (uintptr_t)head.data % alignment)
         return false;
     *out = (view){.data = head.data + field.start * kernels->value_size,
                   .cells = field.cells,
@@ -137,16 +149,19 @@ bool open_view(const bbc_head *heads, size_t head_count, const bbc_role *role, s
     return true;
 }
 
-bbc_result bbc_any_beyond(const bbc_head *heads, size_t head_count, const bbc_role *role,
-                          float limit, bool above) {
+bool open_role(const bbc_head *heads, size_t head_count, const bbc_role *role, role_view *out) {
+    if (!role->count || role->count > BBC_MAX_FIELDS)
+        return false;
+    out->count = role->count;
+    out->cells = 0;
     for (size_t index = 0; index < role->count; index++) {
-        view field;
-        if (!open_view(heads, head_count, role, index, &field))
-            return fault(BBC_BAD_ARGUMENT, 0);
-        if (field.kernels->any_beyond(&field, limit, above))
-            return 1;
+        if (!open_view(heads, head_count, role, index, out->fields + index))
+            return false;
+        out->cells += out->fields[index].cells;
+        if (out->cells > INT32_MAX)
+            return false;
     }
-    return 0;
+    return true;
 }
 
 static void gather_cell(const view *field, size_t cell, size_t first, size_t channels, float *out,
@@ -162,23 +177,18 @@ static void gather_cell(const view *field, size_t cell, size_t first, size_t cha
 }
 
 bbc_result bbc_gather(const bbc_head *heads, size_t head_count, const bbc_role *role,
-                      const int32_t *positions, const int32_t *slot_of, size_t slots, size_t count,
-                      float *planes) {
-    enum { MAX_FIELDS = 64 };
-    view fields[MAX_FIELDS];
-    if (role->count > MAX_FIELDS || !role->count || !slots)
+                      const int32_t *candidates, size_t count, size_t slots, float *planes) {
+    role_view opened;
+    if (!slots || !open_role(heads, head_count, role, &opened))
         return fault(BBC_BAD_ARGUMENT, 0);
-    for (size_t index = 0; index < role->count; index++)
-        if (!open_view(heads, head_count, role, index, fields + index))
-            return fault(BBC_BAD_ARGUMENT, 0);
-    size_t channels = fields[0].channels / slots;
+    size_t channels = opened.fields[0].channels / slots;
     for (size_t i = 0; i < count; i++) {
-        size_t cell = (size_t)positions[i], slot = slots > 1 ? (size_t)slot_of[i] : 0, index = 0;
-        while (index < role->count && cell >= fields[index].cells)
-            cell -= fields[index++].cells;
-        if (index == role->count || slot >= slots)
+        size_t cell = (size_t)candidates[BBC_POSITIONS * count + i];
+        size_t slot = slots > 1 ? (size_t)candidates[BBC_SLOTS * count + i] : 0;
+        const view *field = field_at(&opened, &cell);
+        if (!field || slot >= slots)
             return fault(BBC_BAD_ARGUMENT, i);
-        gather_cell(fields + index, cell, slot * channels, channels, planes + i, count);
+        gather_cell(field, cell, slot * channels, channels, planes + i, count);
     }
     return (bbc_result)count;
 }

@@ -13,9 +13,10 @@ typedef struct view view;
 typedef struct {
     size_t value_size;
     void (*read)(const view *, size_t index, size_t stride, size_t count, float *out);
-    bool (*any_beyond)(const view *, float limit, bool above);
     /* Gives each cell a bit for every run of its channels that may have a value above `bound`. */
     void (*mark_cells)(const view *, size_t first, size_t count, float bound, mark *marks);
+    /* Marks each cell that has a value above its own bound. */
+    void (*mark_each)(const view *, size_t first, size_t count, const float *bounds, mark *marks);
 } value_kernels;
 
 /* A field that is known to lie within its head. */
@@ -28,6 +29,24 @@ struct view {
 
 bool open_view(const bbc_head *heads, size_t head_count, const bbc_role *role, size_t index,
                view *out);
+
+/* Every field of a role. */
+typedef struct {
+    view fields[BBC_MAX_FIELDS];
+    size_t count, cells;
+} role_view;
+
+bool open_role(const bbc_head *heads, size_t head_count, const bbc_role *role, role_view *out);
+
+/* The field that has this position, which becomes the cell there. NULL if there is none. */
+INLINE const view *field_at(const role_view *role, size_t *position) {
+    for (const view *field = role->fields; field < role->fields + role->count; field++) {
+        if (*position < field->cells)
+            return field;
+        *position -= field->cells;
+    }
+    return NULL;
+}
 
 /* Where channels are adjacent, they are marked as one run. */
 INLINE size_t run_length_of(const view *field) {

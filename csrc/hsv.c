@@ -29,7 +29,8 @@ INLINE int16_t distance(int16_t a, int16_t b) {
 }
 
 INLINE uint16_t within_chroma(int16_t drop, int16_t chroma) {
-    drop = MAX(drop, 0), drop = MIN(drop, chroma);
+    drop = MAX(drop, 0);
+    drop = MIN(drop, chroma);
     return (uint16_t)(drop * 8);
 }
 
@@ -37,13 +38,16 @@ INLINE void measure(const uint8_t *in, size_t plane_size, size_t count, pixels *
     for (size_t i = 0; i < count; i++) {
         int16_t r = in[i], g = in[plane_size + i], b = in[2 * plane_size + i];
         int16_t top = MAX(r, g), low = MIN(r, g);
-        top = MAX(top, b), low = MIN(low, b);
+        top = MAX(top, b);
+        low = MIN(low, b);
         int16_t chroma = (int16_t)(top - low), sixths = (int16_t)(4 * chroma + r - g);
         sixths = top == g ? (int16_t)(2 * chroma + b - r) : sixths;
         sixths = top == r ? (int16_t)(g - b) : sixths;
         to->hue[i] = (int16_t)(UNIT * sixths);
-        to->top[i] = (uint16_t)(4 * UNIT * top), to->chroma[i] = (uint16_t)(4 * UNIT * chroma);
-        to->circle[i] = (uint16_t)(6 * UNIT * chroma), to->product[i] = (uint16_t)(top * chroma);
+        to->top[i] = (uint16_t)(4 * UNIT * top);
+        to->chroma[i] = (uint16_t)(4 * UNIT * chroma);
+        to->circle[i] = (uint16_t)(6 * UNIT * chroma);
+        to->product[i] = (uint16_t)(top * chroma);
     }
 }
 

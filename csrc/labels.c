@@ -56,29 +56,55 @@ INLINE bool read_sign(span *text) {
     return !skip(text, "+", 1) && skip(text, "-", 1);
 }
 
+/* A number as digits times a power of ten. */
+typedef struct {
+    uint64_t digits;
+    int64_t exponent;
+    bool has_digits;
+} decimal;
+
+/* Digits past the seventeenth cannot change a double, so they only move the decimal point. */
+INLINE void read_digits(span *text, bool after_point, decimal *number) {
+    for (; is_digit(*text, 0); text->at++) {
+        number->has_digits = true;
+        if (number->digits < UINT64_MAX / 100) {
+            number->digits = 10 * number->digits + (uint8_t)(*text->at - '0');
+            if (after_point)
+                number->exponent--;
+        } else if (!after_point) {
+            number->exponent++;
+        }
+    }
+}
+
+INLINE bool skip_point(span *text, bool decimal_commas) {
+    return skip(text, ".", 1) || (decimal_commas && is_digit(*text, 1) && skip(text, ",", 1));
+}
+
+INLINE int64_t read_power(span *text) {
+    int64_t power = 0;
+    for (; is_digit(*text, 0); text->at++)
+        power = MIN(10 * power + *text->at - '0', INT32_MAX);
+    return power;
+}
+
 /* NaN if there is no number here. strtod would obey the locale, and need a terminator. */
 INLINE double read_number(span *text, bool decimal_commas) {
-    bool negative = read_sign(text), has_digits = false;
-    uint64_t digits = 0;
-    int64_t exponent = 0;
-    for (int fraction = 0; fraction < 2; fraction++) {
-        for (; is_digit(*text, 0); text->at++, has_digits = true) {
-            bool has_room = digits < UINT64_MAX / 100;
-            digits = has_room ? 10 * digits + (uint8_t)(*text->at - '0') : digits;
-            exponent += !has_room - fraction;
-        }
-        if (fraction ||
-            !(skip(text, ".", 1) || (decimal_commas && is_digit(*text, 1) && skip(text, ",", 1))))
-            break;
+    bool negative = read_sign(text);
+    decimal number = {0};
+    read_digits(text, false, &number);
+    if (skip_point(text, decimal_commas))
+        read_digits(text, true, &number);
+    if (!number.has_digits)
+        return NAN;
+    if (skip(text, "e", 1) || skip(text, "E", 1)) {
+        bool shrinks = read_sign(text);
+        if (!is_digit(*text, 0))
+            return NAN;
+        number.exponent += shrinks ? -read_power(text) : read_power(text);
     }
-    if (has_digits && (skip(text, "e", 1) || skip(text, "E", 1))) {
-        int64_t sign = read_sign(text) ? -1 : 1, power = 0;
-        for (has_digits = is_digit(*text, 0); is_digit(*text, 0); text->at++)
-            power = MIN(10 * power + *text->at - '0', INT32_MAX);
-        exponent += sign * power;
-    }
-    double magnitude = has_digits ? scaled_by_ten((double)digits, exponent) : NAN;
-    return negative ? 0 - magnitude : magnitude;
+    double magnitude = scaled_by_ten((double)number.digits, number.exponent);
+    return negative ? 0 - magnitude : magnitude; /* which never gives -0 */
 }
 
 /* Spreadsheets pad rows with empty cells, so any number of separators may end a line. */

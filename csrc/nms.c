@@ -130,9 +130,12 @@ INLINE void insert(kept_boxes *kept, uint32_t *chain, box next) {
     }
     block *last = kept->blocks + *chain;
     uint32_t lane = last->used++;
-    last->x1[lane] = next.x1, last->y1[lane] = next.y1;
-    last->x2[lane] = next.x2, last->y2[lane] = next.y2;
-    last->area[lane] = next.area, last->group[lane] = next.group;
+    last->x1[lane] = next.x1;
+    last->y1[lane] = next.y1;
+    last->x2[lane] = next.x2;
+    last->y2[lane] = next.y2;
+    last->area[lane] = next.area;
+    last->group[lane] = next.group;
     kept->x.largest_side = MAX(kept->x.largest_side, (double)next.x2 - next.x1);
     kept->y.largest_side = MAX(kept->y.largest_side, (double)next.y2 - next.y1);
 }
@@ -166,9 +169,11 @@ static kept_boxes regridded(kept_boxes kept, const input_boxes *boxes, const int
             sides++;
         }
     }
-    kept.x = axis_for(width_bits, sides), kept.y = axis_for(height_bits, sides);
+    kept.x = axis_for(width_bits, sides);
+    kept.y = axis_for(height_bits, sides);
     kept.has_grid = true;
-    kept.block_count = 0, kept.chain_count = (uint32_t)MIN(count + 1, most_chains);
+    kept.block_count = 0;
+    kept.chain_count = (uint32_t)MIN(count + 1, most_chains);
     memset(kept.chains, 0, kept.chain_count * sizeof *kept.chains);
     for (size_t i = 0; i < count; i++) {
         box next = box_at(boxes, (size_t)indices[i]);

@@ -117,7 +117,8 @@ INLINE bool next_field(message_source *source, extent *rest, message_field *fiel
     extent after = *rest;
     message_field found = {0};
     bool is_good = read_any_field(source, &after, &found);
-    rest->at = after.at, *field = found;
+    rest->at = after.at;
+    *field = found;
     return is_good;
 }
 
@@ -128,10 +129,10 @@ INLINE bool check_utf8(message_source *source, extent text) {
         uint32_t lead = source->data[text.at++];
         if (lead < 0x80)
             continue;
+        static const uint32_t least_points[] = {0, 0x80, 0x800, 0x10000};
         unsigned more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-        uint32_t point = lead & (0x7fu >> (more + 1)), least = more == 1   ? 0x80
-                                                               : more == 2 ? 0x800
-                                                                           : 0x10000;
+        uint32_t least = least_points[more];
+        uint32_t point = lead & (0x7fu >> (more + 1));
         for (; more && text.at < text.end && (source->data[text.at] & 0xc0) == 0x80; more--)
             point = point << 6 | (source->data[text.at++] & 0x3fu);
         if (more || lead < 0xc0 || lead > 0xf4 || point < least || point > 0x10ffff ||

@@ -12,7 +12,9 @@ INLINE uint8_t probability_byte(float logit) {
     float magnitude = __builtin_fabsf(logit);
     float x = (magnitude < 8 ? magnitude : 8) / 8;
     float power = 1 + x * (1 + x * (1.f / 2 + x * (1.f / 6 + x * (1.f / 24 + x * (1.f / 120)))));
-    power *= power, power *= power, power *= power;
+    power *= power;
+    power *= power;
+    power *= power;
     int32_t lesser = (int32_t)(255 / (1 + power) + 0.5f);
     lesser = MIN(lesser, 127);
     return (uint8_t)(logit > 0 ? 255 - lesser : lesser);

@@ -33,13 +33,16 @@ static void plan_strip(const bbc_sampling *x, size_t first, size_t width, strip 
         size_t before = pair.before - plan->first_input, after = pair.after - plan->first_input;
         if (before >= SPAN || after >= SPAN)
             return;
-        plan->inputs[i][0] = (uint16_t)before, plan->inputs[i][1] = (uint16_t)after;
-        plan->weights[i][1] = weight_of(pair), plan->weights[i][0] = ONE - weight_of(pair);
+        plan->inputs[i][0] = (uint16_t)before;
+        plan->inputs[i][1] = (uint16_t)after;
+        plan->weights[i][1] = weight_of(pair);
+        plan->weights[i][0] = ONE - weight_of(pair);
         size_t window = plan->inputs[i - i % GROUP][0];
-        plan->picks[i][0] = (uint8_t)(before - window),
+        plan->picks[i][0] = (uint8_t)(before - window);
         plan->picks[i][1] = (uint8_t)(after - window);
         plan->fits_windows &= before >= window && after - window < WINDOW;
-        plan->count = i + 1, plan->input_count = MAX(plan->input_count, after + 1);
+        plan->count = i + 1;
+        plan->input_count = MAX(plan->input_count, after + 1);
     }
 }
 

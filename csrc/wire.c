@@ -86,21 +86,29 @@ static bbc_result score_fault(size_t start, size_t index) {
     return fault(BBC_NOT_FINITE, start + index * BBC_BOX_SIZE + 4 * SCORE_FIELD);
 }
 
+static bbc_result unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
+                               float *planes, size_t plane_length) {
+    if (!unpack_records(payload, size, start, count, planes, plane_length))
+        return fault(BBC_CUT_SHORT, size);
+    size_t finite = bbc_count_finite(planes + SCORE_FIELD * plane_length, count);
+    return finite < count ? score_fault(start, finite) : (bbc_result)count;
+}
+
 bbc_result bbc_unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
                             float *planes) {
-    if (!unpack_records(payload, size, start, count, planes, count))
-        return fault(BBC_CUT_SHORT, size);
-    size_t finite = bbc_count_finite(planes + SCORE_FIELD * count, count);
-    return finite < count ? score_fault(start, finite) : (bbc_result)count;
+    return unpack_boxes(payload, size, start, count, planes, count);
 }
 
 bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *planes, size_t capacity) {
     bbc_result count = count_boxes(payload, 0, size, BBC_BOX_SIZE);
     if (count < 0)
         return count;
-    if ((size_t)count > capacity)
+    size_t length = ((size_t)count + BBC_PLANE_STEP - 1) / BBC_PLANE_STEP * BBC_PLANE_STEP;
+    if (length > capacity)
         return fault(BBC_TOO_LARGE, 0);
-    return bbc_unpack_boxes(payload, size, BBC_COUNT_SIZE, (size_t)count, planes);
+    for (size_t field = 0; length && field < SCORE_FIELD; field++)
+        memset(planes + (field + 1) * length - BBC_PLANE_STEP, 0, BBC_PLANE_STEP * sizeof *planes);
+    return unpack_boxes(payload, size, BBC_COUNT_SIZE, (size_t)count, planes, length);
 }
 
 bbc_result bbc_split_packed(const uint8_t *data, size_t size, int64_t *starts, size_t capacity) {

@@ -1,4 +1,5 @@
 import pickle
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -52,7 +53,7 @@ def test_results_pickle_and_print():
 @given(
     st.integers(8, 600),
     st.integers(8, 60),
-    st.sampled_from(bc.geometry.RESIZES),
+    st.sampled_from(get_args(bc.Resize)),
     st.integers(0, 99),
 )
 def test_source_masks_agree_with_plain_interpolation(width, height, resize, seed):

@@ -62,7 +62,7 @@ JOBS = {
         lambda data, _: len(bc.nms(data.view("f4").reshape(-1, 4), data.view("f4")[:3000], 0.9)),
     ),
     "heads": (
-        CROWD.tobytes()[: 4 * 9 * 672],
+        np.random.default_rng(0).random((9, 672), np.float32).tobytes(),
         lambda data, _: len(DECODER(data.view("f4").reshape(9, 672), 9, 9)),
     ),
     "write_batch": (bytes(40000), write_and_count),

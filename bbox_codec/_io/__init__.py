@@ -1,6 +1,7 @@
 """Reading and writing for every format. Nothing here knows what the bytes mean."""
 
 from ._compression import Sink, compressing, split_compression_suffix
+from ._folders import cache_folder
 from ._inputs import guarding_inputs, note_inputs
 from ._live import Stopped, stoppable
 from ._outputs import Outputs, is_stream, open_sink, replacing
@@ -27,6 +28,7 @@ __all__ = [
     "Stopped",
     "Stream",
     "Window",
+    "cache_folder",
     "compressing",
     "guarding_inputs",
     "is_stream",

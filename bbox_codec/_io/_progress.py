@@ -14,7 +14,8 @@ def tracked(
     items: Iterable[T], unit: str, total: int | None = None, weigh: Callable[[T], int] = lambda _: 1
 ) -> Iterator[T]:
     """Yields `items`, each of which advances the bar by its weight."""
-    remaining, done = iter(items), 0
+    remaining = iter(items)
+    done = 0
     deadline = time.monotonic() + _PATIENCE_SECONDS
     if not (sys.stderr and sys.stderr.isatty()):
         yield from remaining

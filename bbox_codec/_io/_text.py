@@ -51,7 +51,17 @@ def read_lines(path: Path, limit: int = MAX_TEXT_SIZE) -> list[str]:
 
 
 def read_names(path: Path) -> dict[int, str]:
-    """Class names by id, from a file with one name on each line."""
+    """Reads class names from a UTF-8 file with one on each line.
+
+    Args:
+        path: the file.
+
+    Returns:
+        The names by id, counted from 0.
+
+    Raises:
+        FormatError: if the file is not UTF-8, or has a blank line before its last name.
+    """
     names = read_lines(path)
     if "" in names:
         problem = "found a blank line, which may or may not stand for a class: name it or remove it"
@@ -61,6 +71,6 @@ def read_names(path: Path) -> dict[int, str]:
 
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that a terminal does not obey them."""
-    return (
-        text if text.isprintable() else re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text)
-    )
+    if text.isprintable():
+        return text
+    return re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text)

@@ -1,30 +1,16 @@
-"""The one place that touches cffi: arrays become pointers here, and fault codes exceptions."""
+"""Arrays become pointers here, and fault codes exceptions."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import FormatError
-from ._core import ffi, lib
-
-__all__ = [
-    "NULL",
-    "byte_pointer",
-    "c_type",
-    "checked",
-    "fault",
-    "format_error",
-    "lib",
-    "new",
-    "pointer",
-    "struct_dtype",
-    "struct_pointer",
-]
+from ._core import ffi as ffi
+from ._core import lib as lib
 
 NULL = ffi.NULL
-new, c_type = ffi.new, ffi.typeof
 _from_buffer = ffi.from_buffer
 _UINT8 = np.dtype(np.uint8)
 _BYTES = ffi.typeof("uint8_t[]")
@@ -56,25 +42,25 @@ def byte_pointer(buffer: Any) -> Any:
 
 def struct_dtype(name: str) -> np.dtype[Any]:
     """The NumPy type of a C struct of numbers, read from its one declaration in the header."""
-
-    def dtype_of(ctype: Any) -> Any:
-        return (
-            (dtype_of(ctype.item), ctype.length)
-            if ctype.kind == "array"
-            else ctype.cname.removesuffix("_t")
-        )
-
-    return np.dtype([(key, dtype_of(field.type)) for key, field in c_type(name).fields], align=True)
+    fields = [(key, _dtype_of(field.type)) for key, field in ffi.typeof(name).fields]
+    return np.dtype(fields, align=True)
 
 
-def struct_pointer(name: str, array: NDArray[Any]) -> Any:
-    return _from_buffer(f"{name}[]", array)
+def _dtype_of(ctype: Any) -> Any:
+    if ctype.kind == "array":
+        return _dtype_of(ctype.item), ctype.length
+    return ctype.cname.removesuffix("_t")
 
 
-def fault(result: int) -> tuple[int, int]:
-    """The code and the position in a negative result."""
+class Fault(NamedTuple):
+    code: int
+    position: int
+
+
+def fault(result: int) -> Fault:
+    """What a negative result says."""
     position, code = divmod(-result, lib.BBC_FAULT_LIMIT)
-    return code, position
+    return Fault(code, position)
 
 
 def checked(result: int) -> int:
@@ -84,9 +70,14 @@ def checked(result: int) -> int:
     return result
 
 
-def format_error(result: int, problems: Mapping[int, str]) -> FormatError:
-    """The exception for a negative result, given the wording of each fault that data can cause."""
-    code, position = fault(result)
+def problem_of(result: int, problems: Mapping[int, str]) -> str:
+    """The wording of a negative result, given that of each fault that data can cause."""
+    code = fault(result).code
     if code not in problems:
         checked(result)
-    return FormatError(problems[code], byte=position)
+    return problems[code]
+
+
+def format_error(result: int, problems: Mapping[int, str]) -> FormatError:
+    """The same as an exception, for a function whose positions are bytes."""
+    return FormatError(problem_of(result, problems), byte=fault(result).position)

@@ -33,32 +33,25 @@ class Texts:
     def rows(self, columns: list[Column]) -> Iterator[memoryview]:
         """The columns' text in pieces, each of which the next one overwrites."""
         row_size = sum(len(column.prefix) + self._cell_size for column in columns)
-        count, step = len(columns[0].values), _TEXT_AT_A_TIME // row_size + 1
+        count = len(columns[0].values)
+        step = _TEXT_AT_A_TIME // row_size + 1
         out = np.empty(min(count, step) * row_size, np.uint8)
+        texts = self._data, pointer(self._starts), len(self._starts) - 1
         for first in range(0, count, step):
-            cells = [_native_column(column, slice(first, first + step)) for column in columns]
-            size = lib.bbc_format_rows(
-                cells,
-                len(cells),
-                min(step, count - first),
-                self._data,
-                pointer(self._starts),
-                len(self._starts) - 1,
-                pointer(out),
-                len(out),
-            )
+            structs = [_struct_of(column, slice(first, first + step)) for column in columns]
+            rows = min(step, count - first)
+            size = lib.bbc_format_rows(structs, len(structs), rows, *texts, pointer(out), len(out))
             yield out.data[: checked(size)]
 
 
-def _native_column(column: Column, rows: slice) -> tuple[Any, ...]:
+def _struct_of(column: Column, rows: slice) -> tuple[Any, ...]:
     is_float = column.values.dtype.kind == "f"
     values = np.ascontiguousarray(column.values[rows], np.float32 if is_float else np.int64)
-    kind = (
-        lib.BBC_CELL_FLOAT32
-        if is_float
-        else lib.BBC_CELL_TEXT
-        if column.is_text
-        else lib.BBC_CELL_INT64
-    )
+    if is_float:
+        kind = lib.BBC_CELL_FLOAT32
+    elif column.is_text:
+        kind = lib.BBC_CELL_TEXT
+    else:
+        kind = lib.BBC_CELL_INT64
     prefix = column.prefix.encode()
     return byte_pointer(prefix), len(prefix), kind, pointer(values), column.width, column.decimals

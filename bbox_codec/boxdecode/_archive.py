@@ -10,9 +10,20 @@ from .._io import Source
 from ..errors import FormatError
 from ._members import read_members
 from ._options import checked_count, checked_option
+from .families import canonical
 
 _CONFIG = re.compile(r"(\d+_)?boxdecode[^/]*\.json")
 _MANIFEST = re.compile(r"[^.].*_mpk\.json")
+_PREPROC = re.compile(r"(\d+_)?preproc\.json")
+# What JSON of a wrong structure makes the readers below raise.
+_BAD_SETTINGS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 _SETTINGS = {
     "decode_type": "decode_type",
     "detection_threshold": "score_threshold",
@@ -25,57 +36,67 @@ _SETTINGS = {
 
 
 def read_archive(source: Source) -> dict[str, Any]:
-    """The settings in a model's .tar.gz or unpacked folder, after verifying the whole archive.
+    """Reads the settings that the vendor packaged with a model, and verifies the whole archive.
 
-    The keys are `from_archive`'s arguments, and `frame_size` for the length of the model's
-    payloads. Settings that the archive does not give are left out.
+    Args:
+        source: the model's .tar.gz, or its unpacked folder.
+
+    Returns:
+        The settings that it gives. The keys are `from_archive`'s arguments, `frame_size` for the
+        length of the model's payloads, and `padding_type` for a letterbox that is not centred.
+
+    Raises:
+        FormatError: if the archive is damaged, or has no settings.
     """
     where = source if isinstance(source, (str, os.PathLike)) else None
-    files = read_members(source, is_settings_file)
-    if not files:
+    files = read_members(source, lambda name: is_settings_file(name) or _PREPROC.fullmatch(name))
+    if not any(is_settings_file(os.path.basename(name)) for name in files):
         raise FormatError("expected a *_mpk.json or a boxdecoder.json, found neither", file=where)
     settings: dict[str, Any] = {}
-    for pattern, read in (_MANIFEST, _from_manifest), (_CONFIG, _from_config):
-        if names := [name for name in files if pattern.fullmatch(os.path.basename(name))]:
-            name = min(names, key=_precedence)
-            try:
-                found = {
-                    key: value for key, value in read(json.loads(files[name])).items() if value
-                }
-                settings |= {key: _checked(key, value) for key, value in found.items()}
-            except (
-                ValueError,
-                TypeError,
-                LookupError,
-                AttributeError,
-                ArithmeticError,
-                RecursionError,
-            ) as error:
-                problem = f"expected model settings in {name}, but {_cause(error)}"
-                raise FormatError(problem, file=where) from None
+    readers = (_MANIFEST, _from_manifest), (_PREPROC, _from_preproc), (_CONFIG, _from_config)
+    for pattern, read in readers:
+        names = [name for name in files if pattern.fullmatch(os.path.basename(name))]
+        if not names:
+            continue
+        name = min(names, key=_precedence)
+        try:
+            found = read(json.loads(files[name]))
+            settings |= {key: _checked(key, value) for key, value in found.items() if value}
+        except _BAD_SETTINGS as error:
+            problem = f"expected model settings in {name}, but {_cause(error)}"
+            raise FormatError(problem, file=where) from None
     return settings
 
 
 def decoder_options(packaged: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """`BoxDecoder`'s arguments, from an archive's settings and those that the caller gave."""
-    # The class count can be a placeholder, so the heads' shapes outrank it.
-    options = {
-        key: value for key, value in packaged.items() if key not in ("num_classes", "frame_size")
-    }
-    for key, value in overrides.items():
-        if value is not None and not (isinstance(value, (str, Real)) and not value):
-            options[key] = value
+    given = {key: value for key, value in overrides.items() if _is_given(value)}
+    options = packaged | given
+    if "num_classes" not in given:  # it can be a placeholder, so the heads' shapes outrank it
+        options.pop("num_classes", None)
+    options.pop("frame_size", None)
     size = options.pop("original_width", 0), options.pop("original_height", 0)
     if all(size):
         options.setdefault("source_size", size)
-    elif overrides["original_width"] or overrides["original_height"]:
+    elif "original_width" in given or "original_height" in given:
         raise ValueError(
             "the archive has no source size: pass both original_width and original_height"
         )
     for required in "decode_type", "model_size":
         if required not in options:
-            raise ValueError(f"the archive does not give {required}, so pass it")
+            raise ValueError(f"the archive does not give `{required}`, so pass it")
+    padding_type = options.pop("padding_type", None)
+    if padding_type and "resize" not in given:
+        raise ValueError(f"the archive's letterbox pads as {padding_type}, so pass `resize`")
+    options.setdefault("resize", "letterbox")  # the board centres the picture for every type
+    if "detr" in canonical(options["decode_type"]) and "iou_threshold" not in given:
+        options.pop("iou_threshold", None)  # the board runs no NMS for these
     return options
+
+
+def _is_given(value: Any) -> bool:
+    is_blank = isinstance(value, (str, Real)) and not value
+    return value is not None and not is_blank
 
 
 def is_settings_file(name: str) -> bool:
@@ -90,13 +111,13 @@ def _precedence(path: str) -> tuple[bool, bool, str]:
 def _cause(error: Exception) -> str:
     if isinstance(error, KeyError):
         return f"{error} is missing"
-    return (
-        "it is nested too deeply" if isinstance(error, RecursionError) else f"found this: {error}"
-    )
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    return f"found this: {error}"
 
 
 def _checked(key: str, value: Any) -> Any:
-    if key == "decode_type":
+    if key in ("decode_type", "padding_type"):
         return value.strip()
     if key in ("original_width", "original_height", "frame_size"):
         return checked_count(value)
@@ -116,10 +137,18 @@ def _from_config(config: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _from_preproc(config: dict[str, Any]) -> dict[str, Any]:
+    if not config.get("aspect_ratio", True):
+        return {"resize": "stretch"}
+    padding_type = config.get("padding_type", "CENTER")
+    return {} if padding_type.upper() == "CENTER" else {"padding_type": padding_type}
+
+
 def _from_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     plugins = manifest["plugins"]
     shapes = plugins[0].get("config_params", {}).get("params", {}).get("input_shapes")
-    pairs, order = {}, None
+    pairs = {}
+    order = None
     for plugin in plugins:
         config = plugin.get("config_params", {})
         if config.get("kernel") == "dequantization_transform":

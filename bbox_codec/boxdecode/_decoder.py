@@ -10,49 +10,67 @@ from numpy.typing import ArrayLike
 from .._io import Source
 from ..detections import DetectionBatch, Detections
 from ..errors import FormatError
-from ..geometry import Placement, Size, corner_limits, frame_sizes
+from ..geometry import Placement, Resize, Size
+from ..geometry.sizes import Side, checked_size, frame_sizes, size_of_frame
+from ..geometry.unmapping import Unmapping
 from . import _archive, _pipeline, families
-from ._heads import BFLOAT16, Array, Memory, as_arrays
+from ._describe import describe
 from ._options import Options, checked_option
-from ._plan import Plan, plans_for
-from ._survivors import Survivors
-
-_MAX_CACHED_PLANS = 16
-_usual_placement = lru_cache(maxsize=256)(Placement.fit)
+from ._outputs import Outputs, as_arrays, shapes_text, with_hints
+from ._planning import Planner
 
 
 class BoxDecoder(Options):
-    """Turns a detector's raw heads into detections in source pixels.
+    """Turns a detector's raw outputs into detections in source pixels.
 
-    Only `decode_type` and `model_size`, as (width, height), are required. The other options are
-    described in docs/heads.md. All are attributes, and may be changed between calls. One decoder
-    can serve several threads.
+    Every argument is also an attribute, which may be changed between calls. What is left as None
+    follows from the type, or from the outputs. One decoder can serve several threads.
+
+    Args:
+        decode_type: the model's family and task, such as "yolov8" or "yolo11-seg".
+        model_size: the (width, height) of the model's input.
+        score_threshold: a score must be above this.
+        iou_threshold: an overlap above this suppresses the weaker box.
+        top_k: the most detections to return, or None for all.
+        classes: the only class ids to keep.
+        agnostic: keeps one class for a cell, and lets classes suppress each other.
+        multi_label: makes every class of a cell a candidate, and not only its best.
+        quantization: a (scale, zero_point) for each output, which integer ones need.
+        num_classes: the class count, to be checked against the outputs.
+        num_keypoints: the points in each pose.
+        channels: whether channels come "first" or "last".
+        scores: whether scores are "logit" or "probability".
+        coords: whether decoded boxes are in "pixels" or "normalized".
+        angle: whether an angle channel is "raw" or needs a "sigmoid".
+        strides: those of the model's levels.
+        anchors: (w, h) in pixels for each level, finest first.
+        priors: for "ssd", rows of cx, cy, w and h as fractions, in place of the recipe's.
+        recipe: for "ssd", whose conventions the outputs follow.
+        resize: how pictures were fitted to the model.
+        source_size: the (width, height) for calls that give none.
+        names: class names, as a list or by id, which travel with the results.
+
+    Raises:
+        TypeError: if an option has a wrong type.
+        ValueError: if it has a wrong value.
     """
 
-    _plans: dict[object, list[Plan]]
+    _planner: Planner | None
     _advice = ""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        checked = (
-            families.canonical(value) if name == "decode_type" else checked_option(name, value)
-        )
-        vars(self).update({name: checked, "_plans": {}})
+        is_type = name == "decode_type"
+        checked = families.canonical(value) if is_type else checked_option(name, value)
+        vars(self).update({name: checked, "_planner": None})
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_plans": {}}
+        return vars(self) | {"_planner": None}
 
     def __repr__(self) -> str:
-        values = {
-            field.name: getattr(self, field.name)
-            for field in fields(self)[1:]
-            if field.name != "names"
-        }
-        changed = (
-            f", {name}={value!r}"
-            for name, value in values.items()
-            if value != getattr(Options, name)
-        )
-        return f"BoxDecoder({self.decode_type!r}{''.join(changed)})"
+        shown = [field.name for field in fields(self)[1:] if field.name not in ("names", "priors")]
+        changed = [name for name in shown if getattr(self, name) != getattr(Options, name)]
+        settings = "".join(f", {name}={getattr(self, name)!r}" for name in changed)
+        return f"BoxDecoder({self.decode_type!r}{settings})"
 
     @classmethod
     def from_archive(
@@ -64,11 +82,28 @@ class BoxDecoder(Options):
         score_threshold: float | None = 0.0,
         iou_threshold: float | None = 0.0,
         top_k: int | None = 0,
-        **options: Any,
+        **options: object,
     ) -> "BoxDecoder":
-        """A decoder with the settings packaged in a model's .tar.gz, or in its unpacked folder.
+        """Makes a decoder with the settings that the vendor packaged with a model.
 
         Each argument replaces its packaged value, unless it is 0, "" or None.
+
+        Args:
+            path: the model's .tar.gz, or its unpacked folder.
+            decode_type: needed if the archive has only a manifest.
+            original_width: the source's width, for calls that give none.
+            original_height: the source's height, likewise.
+            score_threshold: as for the constructor.
+            iou_threshold: as for the constructor.
+            top_k: as for the constructor.
+            **options: any of the constructor's others.
+
+        Returns:
+            The decoder.
+
+        Raises:
+            FormatError: if the archive is damaged, or has no settings.
+            ValueError: if neither side gives the type or the model's size.
         """
         overrides = options | {
             "decode_type": decode_type,
@@ -80,117 +115,129 @@ class BoxDecoder(Options):
         }
         decoder = cls(**_archive.decoder_options(_archive.read_archive(path), overrides))
         if not decode_type:
-            vars(decoder)["_advice"] = (
-                "; the archive's type can be a placeholder, so pass decode_type"
-            )
+            advice = ". The archive's type can be a placeholder, so pass `decode_type`"
+            vars(decoder)["_advice"] = advice
         return decoder
 
     def __call__(
         self,
-        heads: Any,
-        width: int | None = None,
-        height: int | None = None,
+        heads: Outputs,
+        width: Side | None = None,
+        height: Side | None = None,
         placement: Placement | None = None,
     ) -> Detections:
-        """Decodes one frame's heads: an array or CPU tensor, or a list of them.
+        """Decodes one frame.
 
-        `width` and `height` are the source picture's. `placement` says exactly where that lay in
-        the model's input, in place of the `resize` rule.
+        Args:
+            heads: the model's outputs: an array or CPU tensor, or a list or mapping of them.
+            width: the source picture's width.
+            height: the source picture's height.
+            placement: exactly where the source lay in the model's input, in place of `resize`.
+
+        Returns:
+            The detections, best first.
+
+        Raises:
+            FormatError: if the shapes or values do not fit the type and options.
+            TypeError: if the heads are not arrays or tensors.
+            ValueError: if a size or the quantization is missing or wrong.
         """
-        size = self._size(width, height)
+        if width is None and height is None:
+            width, height = self._source_size()
         if placement is None:
-            resize = self.resize or families.BY_TYPE[self.decode_type].resize
-            placement = _usual_placement(size, self.model_size, resize)
-        elif not isinstance(placement, Placement):
-            raise TypeError(f"expected a Placement, found {type(placement).__name__}")
-        return _pipeline.decode(self._survivors(as_arrays(heads)), size, placement)
+            unmapping = _usual_unmapping(width, height, self.model_size, self._resize())
+        else:
+            unmapping = _given_unmapping(width, height, placement)
+        arrays, hints = as_arrays(heads)
+        plans = (self._planner or self._new_planner()).plans_for(arrays, hints)
+        plan, frame = _pipeline.open_frame(plans, arrays)
+        return _pipeline.decode(plan, frame, unmapping)
 
     def batch(
         self,
-        heads: Any,
+        heads: Outputs,
         width: ArrayLike | None = None,
         height: ArrayLike | None = None,
         placement: Placement | Sequence[Placement] | None = None,
     ) -> DetectionBatch:
-        """Decodes heads with a batch axis. Sizes and placements may be one for each frame."""
-        arrays = as_arrays(heads)
-        if (
-            len({array.shape[:1] for array in arrays}) != 1
-            or min(array.ndim for array in arrays) < 3
-        ):
-            shapes = ", ".join(str(list(array.shape)) for array in arrays)
+        """Decodes outputs that have a batch axis.
+
+        Args:
+            heads: the model's outputs.
+            width: the source's width, or one for each frame.
+            height: the same for the height.
+            placement: one for all frames, or one for each.
+
+        Returns:
+            All frames' detections.
+
+        Raises:
+            FormatError: naming the first frame that does not fit.
+            ValueError: if there are more or fewer sizes or placements than frames.
+        """
+        arrays, hints = as_arrays(heads)
+        batch_lengths = {array.shape[:1] for array in arrays}
+        if len(batch_lengths) != 1 or max(array.ndim for array in arrays) < 3:
+            shapes = shapes_text([array.shape for array in arrays])
             raise FormatError(f"expected heads that start with one batch axis, found {shapes}")
         count = len(arrays[0])
-        sizes = (
-            frame_sizes(width, height, count) if width is not None else self._size(width, height)
-        )
+        sizes = frame_sizes(width, height, count)
         one_placement = placement is None or isinstance(placement, Placement)
         placements: Any = [placement] * count if one_placement else placement
         if len(placements) != count:
             raise ValueError(f"expected one placement or {count}, found {len(placements)}")
         frames = []
-        for i in range(count):
-            size: Any = sizes if isinstance(sizes, tuple) or sizes is None else sizes[i].tolist()
+        for index in range(count):
+            one_frame = [array[index : index + 1] for array in arrays]
+            size = size_of_frame(sizes, index) or self._source_size()
             try:
-                frames.append(self([a[i : i + 1] for a in arrays], size[0], size[1], placements[i]))
+                frames.append(self(with_hints(one_frame, hints), *size, placements[index]))
             except FormatError as error:
-                raise error.within(frame=i) from None
+                raise error.within(frame=index) from None
         return DetectionBatch.join(frames)
 
-    def describe(self, heads: Any) -> str:
-        """Prints what is inferred from these heads, and returns the same text."""
-        arrays = as_arrays(heads)
-        survivors = self._survivors(arrays)
-        plan, layout = survivors.plan, survivors.plan.layout
-        strides = sorted({block.stride for block in layout.blocks} - {0})
-        threshold = plan.iou_threshold
-        facts = {
-            "type": "{} at {}x{}".format(self.decode_type, *self.model_size),
-            "layout": f"{layout.form}, channels {layout.channels}",
-            "strides": ", ".join(map(str, strides)),
-            "classes": layout.num_classes or "numbered in each row",
-            "scores": "logits" if survivors.logits else "probabilities",
-            "coords": not strides
-            and layout.activated
-            and ("normalized" if survivors.is_normalized("box") else "pixels"),
-            "selection": "every class of a cell" if layout.every_class else "best class of a cell",
-            "NMS": "none" if threshold is None else f"IoU above {threshold}",
-            "resize": self.resize or families.BY_TYPE[self.decode_type].resize,
-        }
-        blocks = [*layout.blocks, *filter(None, [layout.prototypes])]
-        for number, array in enumerate(arrays):
-            roles = {
-                role: None
-                for block in blocks
-                for role, field in block.fields.items()
-                if field.head == number
-            }
-            dtype = "bfloat16" if array.dtype == BFLOAT16 else array.dtype
-            facts[f"head {number}"] = f"{dtype} {list(array.shape)}: {', '.join(roles)}"
-        text = "\n".join(f"{name:10} {fact}" for name, fact in facts.items() if fact)
+    def describe(self, heads: Outputs) -> str:
+        """Prints how these outputs are read, and why.
+
+        Args:
+            heads: one frame's outputs.
+
+        Returns:
+            The same text.
+
+        Raises:
+            FormatError: if the shapes or values do not fit the type and options.
+        """
+        arrays, hints = as_arrays(heads)
+        plans = (self._planner or self._new_planner()).plans_for(arrays, hints)
+        plan, frame = _pipeline.open_frame(plans, arrays)
+        text = describe(plan, frame, arrays, self._resize(), len(plans) > 1)
         print(text)
         return text
 
-    def _size(self, width: Any, height: Any) -> Size:
-        if width is None and height is None:
-            if self.source_size is None:
-                raise ValueError(
-                    "the source's width and height are needed, as this decoder has none"
-                )
-            return self.source_size
-        return corner_limits(width, height)[0]
+    def _resize(self) -> Resize:
+        return self.resize or families.BY_TYPE[self.decode_type].resize
 
-    def _survivors(self, arrays: list[Array]) -> Survivors:
-        known = self._plans
-        key = tuple([(array.shape, array.strides, array.dtype) for array in arrays])
-        if (plans := known.get(key)) is None:
-            if len(known) >= _MAX_CACHED_PLANS:
-                known.clear()
-            plans = known[key] = plans_for(
-                arrays, families.BY_TYPE[self.decode_type], self, self._advice
-            )
-        if scattered := plans[0].scattered_heads:
-            return self._survivors(
-                [a.copy() if i in scattered else a for i, a in enumerate(arrays)]
-            )
-        return _pipeline.survivors_for(plans, Memory(arrays))
+    def _source_size(self) -> Size:
+        if self.source_size is None:
+            raise ValueError("the source's width and height are needed, as this decoder has none")
+        return self.source_size
+
+    def _new_planner(self) -> Planner:
+        # A copy, so that a change in another thread cannot reach a call that has begun.
+        planner = Planner(self.frozen(), self._advice)
+        vars(self)["_planner"] = planner
+        return planner
+
+
+@lru_cache(maxsize=256, typed=True)
+def _usual_unmapping(width: Any, height: Any, model_size: Size, resize: Resize) -> Unmapping:
+    size = checked_size(width, height)
+    return Unmapping(size, Placement.fit(size, model_size, resize))
+
+
+@lru_cache(maxsize=256, typed=True)
+def _given_unmapping(width: Any, height: Any, placement: Placement) -> Unmapping:
+    if not isinstance(placement, Placement):
+        raise TypeError(f"expected a Placement, found {type(placement).__name__}")
+    return Unmapping(checked_size(width, height), placement)

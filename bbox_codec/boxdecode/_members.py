@@ -52,7 +52,8 @@ def _files_in_tar(source: Source, is_wanted: Wanted) -> Iterator[tuple[str, byte
     import tarfile
 
     with open_source(source, looks_like_tar) as stream:
-        content, wanted_size = _ForwardOnly(stream), 0
+        content = _ForwardOnly(stream)
+        wanted_size = 0
         try:
             for members, member in enumerate(tarfile.TarFile(fileobj=content), 1):  # type: ignore[arg-type]
                 wanted = member.isreg() and is_wanted(os.path.basename(member.name))
@@ -78,7 +79,9 @@ class _ForwardOnly:
     """The file that tarfile reads, which refuses a size before reading towards it."""
 
     def __init__(self, stream: Stream) -> None:
-        self._stream, self._position, self._header_bytes = stream, 0, 0
+        self._stream = stream
+        self._position = 0
+        self._header_bytes = 0
         self.last_read = b""
 
     def tell(self) -> int:

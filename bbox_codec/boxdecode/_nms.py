@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._native import NULL, checked, fault, lib, pointer
-from ..errors import FormatError
-from ..geometry import Floats
+from .._native.nms import suppress
 
 Indices = NDArray[np.int64]
 
-_FLOAT32, _INT32, _INT64 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64)
+_FLOAT32 = np.dtype(np.float32)
+_INT32 = np.dtype(np.int32)
+_INT64 = np.dtype(np.int64)
 
 
 def nms(
@@ -23,12 +23,24 @@ def nms(
     class_id: ArrayLike | None = None,
     top_k: int | None = None,
 ) -> Indices:
-    """Greedy NMS: the indices of the boxes to keep, best first, with ties in their given order.
+    """Greedy non-maximum suppression. Overlaps are computed in float32.
 
-    A box is dropped if its IoU with a kept one, of the same class if classes are given, is above
-    `iou_threshold`. Overlaps are computed in float32.
+    Args:
+        xyxy: corners of shape (N, 4).
+        score: one for each box. Ties keep their given order.
+        iou_threshold: a box is dropped if its IoU with a kept one is above this.
+        class_id: one for each box, so that only boxes of one class suppress each other.
+        top_k: the most boxes to keep.
+
+    Returns:
+        The indices of the boxes to keep, best first.
+
+    Raises:
+        FormatError: if a corner is not finite, or a score is NaN.
+        ValueError: if the shapes disagree, or a limit is out of range.
     """
-    boxes, score = np.asarray(xyxy, _FLOAT32), np.asarray(score)
+    boxes = np.asarray(xyxy, _FLOAT32)
+    score = np.asarray(score)
     if score.ndim != 1 or (boxes.shape != (len(score), 4) and boxes.size + score.size):
         raise ValueError(f"expected shapes (N, 4) and (N,), found {boxes.shape} and {score.shape}")
     if not 0 <= iou_threshold <= 1:
@@ -40,7 +52,8 @@ def nms(
         raise ValueError(f"expected class_id of shape {score.shape}, found {groups.shape}")
     planar = boxes.strides[0] == 4
     boxes = _packed(boxes.T if planar else boxes)
-    return suppress(boxes, planar, _narrowed(score, _FLOAT32), groups, iou_threshold, top_k)
+    kept = suppress(boxes, planar, _narrowed(score, _FLOAT32), groups, iou_threshold, top_k)
+    return kept.astype(_INT64, copy=False)
 
 
 def _packed(array: NDArray[Any]) -> NDArray[Any]:
@@ -59,41 +72,3 @@ def _narrowed(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
             return narrow
     ranks = np.unique(values, return_inverse=True)[1].astype(dtype).reshape(values.shape)
     return np.where(values != values, np.nan, ranks).astype(dtype) if dtype == _FLOAT32 else ranks
-
-
-def suppress(
-    boxes: Floats,
-    planar: bool,
-    score: Floats,
-    groups: NDArray[np.int32] | None,
-    threshold: float,
-    top_k: int | None,
-) -> Indices:
-    """NMS on checked arrays: xyxy as rows or planes, or five planes of sorted rotated boxes."""
-    count = len(score)
-    if count > lib.BBC_MAX_NMS_BOXES:
-        raise ValueError(f"expected at most {lib.BBC_MAX_NMS_BOXES} boxes for NMS, found {count}")
-    top_k = count if top_k is None or top_k > count else top_k
-    work, kept = np.empty(lib.bbc_nms_work_length(count), _INT32), np.empty(top_k, _INT64)
-    grouped = NULL if groups is None else pointer(groups)
-    if planar and len(boxes) == 5:
-        result = lib.bbc_nms_rotated(
-            pointer(boxes), grouped, count, threshold, top_k, pointer(work), pointer(kept)
-        )
-    else:
-        result = lib.bbc_nms(
-            pointer(boxes),
-            planar,
-            pointer(score),
-            grouped,
-            count,
-            threshold,
-            top_k,
-            pointer(work),
-            pointer(kept),
-        )
-    if result < 0 and (found := fault(result))[0] == lib.BBC_NOT_FINITE:
-        raise FormatError(
-            f"expected finite corners and a score, found NaN or infinity in box {found[1]}"
-        )
-    return kept[: checked(result)]

@@ -3,14 +3,18 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from .._choices import Angle, Channels, Coords, Recipe, Resize, Scores, check_choice
 from ..detections import Names, names_by_id
-from ..geometry import RESIZES, Resize, Size, checked_size
+from ..errors import about
+from ..geometry import Size
+from ..geometry.sizes import checked_pair
 
 
 @dataclass(eq=False, repr=False)
@@ -25,18 +29,25 @@ class Options:
     top_k: int | None = 300
     classes: Sequence[int] | None = None
     agnostic: bool = False
+    multi_label: bool = False
     quantization: Sequence[tuple[float, int] | None] | None = None
     num_classes: int | None = None
     num_keypoints: int = 17
-    channels: Literal["first", "last"] | None = None
-    scores: Literal["logit", "probability"] | None = None
-    coords: Literal["pixels", "normalized"] | None = None
-    angle: Literal["sigmoid", "raw"] | None = None
+    channels: Channels | None = None
+    scores: Scores | None = None
+    coords: Coords | None = None
+    angle: Angle | None = None
     strides: Sequence[int] | None = None
     anchors: Sequence[Sequence[tuple[float, float]]] | None = None
+    priors: ArrayLike | None = None
+    recipe: Recipe | None = None
     resize: Resize | None = None
     source_size: Size | None = None
     names: Names | None = None
+
+    def frozen(self) -> "Options":
+        """A plain copy, which later changes do not reach."""
+        return Options(**{field.name: getattr(self, field.name) for field in fields(Options)})
 
 
 def checked_option(name: str, value: Any) -> Any:
@@ -48,9 +59,7 @@ def checked_option(name: str, value: Any) -> Any:
     try:
         return _CHECKS[name](value)
     except (TypeError, ValueError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(
-            f"{name}: {error}"
-        ) from None
+        raise about(name, error) from None
 
 
 def _fraction(value: Any) -> float:
@@ -67,19 +76,18 @@ def checked_count(value: Any, least: int = 1) -> int:
     return operator.index(value)
 
 
-def _one_of(*choices: object) -> Callable[[Any], Any]:
+def _one_of(choices: Any) -> Callable[[Any], Any]:
     def check(value: Any) -> Any:
-        if value not in choices:
-            raise ValueError(f"expected {' or '.join(map(repr, choices))}, found {value!r}")
+        check_choice("it", value, choices)
         return value
 
     return check
 
 
-def _size(value: Any) -> Size:
-    if np.shape(value) != (2,):
-        raise ValueError(f"expected (width, height), found {value!r}")
-    return checked_size(*value)
+def _flag(value: Any) -> bool:
+    if value not in (False, True):
+        raise ValueError(f"expected False or True, found {value!r}")
+    return bool(value)
 
 
 def _scale_and_zero_point(pair: Any) -> tuple[float, int] | None:
@@ -89,7 +97,8 @@ def _scale_and_zero_point(pair: Any) -> tuple[float, int] | None:
         raise ValueError(f"expected a (scale, zero_point) for each head, found {pair!r}")
     scale, zero_point = map(float, pair)
     # Runtimes report (0, 0) for a float head.
-    if not ((1e-38 < scale < 1e38 or scale == 0) and zero_point % 1 == 0):
+    has_usable_scale = scale == 0 or 1e-38 < scale < 1e38
+    if not has_usable_scale or zero_point % 1 != 0:
         raise ValueError(f"expected a positive scale and a whole zero point, found {pair!r}")
     return (scale, int(zero_point)) if scale else None
 
@@ -110,23 +119,35 @@ def _anchors(levels: Any) -> tuple[tuple[tuple[float, float], ...], ...]:
     return tuple(tuple(map(tuple, level)) for level in sizes.tolist())
 
 
+def _priors(rows: Any) -> NDArray[np.float32]:
+    priors = np.array(rows, np.float32)
+    has_rows = priors.ndim == 2 and priors.shape[1] == 4 and len(priors)
+    if not has_rows or not (abs(priors) <= 2).all() or not (priors[:, 2:] > 0).all():
+        raise ValueError("expected rows of cx, cy, w and h, as fractions of the model's size")
+    priors.flags.writeable = False
+    return priors
+
+
 _CHECKS: dict[str, Callable[[Any], Any]] = {
-    "model_size": _size,
+    "model_size": checked_pair,
     "score_threshold": _fraction,
     "iou_threshold": _fraction,
     "top_k": checked_count,
     "classes": lambda ids: tuple(checked_count(class_id, 0) for class_id in ids),
-    "agnostic": _one_of(False, True),
+    "agnostic": _flag,
+    "multi_label": _flag,
     "quantization": lambda pairs: tuple(map(_scale_and_zero_point, pairs)),
     "num_classes": checked_count,
     "num_keypoints": checked_count,
-    "channels": _one_of("first", "last"),
-    "scores": _one_of("logit", "probability"),
-    "coords": _one_of("pixels", "normalized"),
-    "angle": _one_of("sigmoid", "raw"),
+    "channels": _one_of(Channels),
+    "scores": _one_of(Scores),
+    "coords": _one_of(Coords),
+    "angle": _one_of(Angle),
     "strides": _strides,
     "anchors": _anchors,
-    "resize": _one_of(*RESIZES),
-    "source_size": _size,
+    "priors": _priors,
+    "recipe": _one_of(Recipe),
+    "resize": _one_of(Resize),
+    "source_size": checked_pair,
     "names": names_by_id,
 }

@@ -3,114 +3,144 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import geometry
-from .._native import lib, pointer
+from .._native.heads import Array, BadLabel, Candidates, Heads, Ints, ScoreTooHigh
+from .._native.nms import suppress
 from ..detections import Detections, adopt
 from ..errors import FormatError
-from ..geometry import Floats, Placement, Size
-from ._heads import Memory
-from ._nms import suppress
+from ..geometry import Floats
+from ..geometry.planes import sides_of
+from ..geometry.unmapping import Unmapping
+from . import _contradictions
 from ._plan import Plan
-from ._survivors import Ints, Survivors
+from ._rows import heads_with_rows
+from ._survivors import Survivors, Unit
 
-_CANDIDATES_PER_DETECTION = 16
-_SAMPLED_CELLS = 64
-
-
-def decode(survivors: Survivors, size: Size, placement: Placement) -> Detections:
-    with np.errstate(all="ignore"):  # what overflows is refused as not finite
-        return _in_source_pixels(survivors, _select(survivors, size, placement), size, placement)
+_MORE_CANDIDATES = 16
+_ROTATED_PLANES = 5
+_MASK_MARGINS = np.array([[-1], [-1], [2], [2]], np.float32)  # a cell around the box, rounded out
 
 
-def survivors_for(plans: list[Plan], memory: Memory) -> Survivors:
-    """Where heads of equal shape leave a choice, the one that is clearly logits holds classes."""
-    if len(plans) == 1:
-        return Survivors(plans[0], memory)
-    choices = [Survivors(plan, memory) for plan in plans]
-    clear = [choice for choice in choices if choice.logits and _has_clear_logits(choice)]
-    return clear[0] if len(clear) == 1 else choices[0]
+def open_frame(plans: list[Plan], arrays: list[Array]) -> tuple[Plan, Heads]:
+    """The plan that the values bear out, and the heads as it reads them."""
+    plan = plans[0]
+    rows = plan.layout.rows
+    heads = heads_with_rows(arrays, rows, plan.reader.types) if rows else Heads(arrays)
+    if len(plans) > 1:
+        plan = next((choice for choice in plans if choice.evidence.holds_classes(heads)), plan)
+    if not plan.is_confirmed:
+        with np.errstate(all="ignore"):
+            plan.is_confirmed = _contradictions.check_frame(
+                plan.reader, plan.match, plan.evidence, heads
+            )
+    return plan, heads
 
 
-def _has_clear_logits(survivors: Survivors) -> bool:
-    plan = survivors.plan
-    if plan.layout.form == "queries":
-        return True  # its boxes are never negative, unless they are logits too
-    survivors.count = min(plan.roles["class"].cells, _SAMPLED_CELLS)
-    survivors.table = np.zeros((4, survivors.count), np.int32)
-    survivors.table[0] = range(survivors.count)
-    return bool(np.median(survivors.read("class")) < -1)
+@np.errstate(all="ignore")  # what overflows is refused as not finite
+def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
+    logits = plan.evidence.are_logits(heads)
+    chosen, boxes, unit = _select(plan, heads, logits, unmapping)
+    masks = _masks(plan, heads, chosen, boxes) if plan.layout.prototypes else None
+    if len(boxes) == _ROTATED_PLANES:
+        found = adopt(unmapping.rotated(boxes).T, chosen.score, chosen.class_id, unmapping.size)
+        found.obb = boxes.T
+    else:
+        unmapping.boxes(boxes)
+        found = adopt(boxes.T, chosen.score, chosen.class_id, unmapping.size)
+    found.placement = unmapping.placement
+    found.model_size = plan.options.model_size
+    if masks is not None:
+        found.masks = masks
+    if plan.maths.keypoints:
+        point_unit = plan.evidence.point_unit(heads) if chosen.count else unit
+        survivors = Survivors(plan.reader, heads, chosen, logits, unit, point_unit)
+        found.keypoints = _in_source_pixels(plan.maths.keypoints(survivors), unmapping)
+    return found
 
 
-def _select(survivors: Survivors, size: Size, placement: Placement) -> Floats:
-    """Narrows the survivors to the detections, and returns their boxes in model pixels.
+def _select(
+    plan: Plan, heads: Heads, logits: bool, unmapping: Unmapping
+) -> tuple[Candidates, Floats, Unit]:
+    """The detections, their boxes in model pixels, and the unit that those were read in.
 
     Greedy NMS needs only the best candidates to find its first top_k. So this starts with some, and
     takes more in the rare case that those run out. The result is that of taking all.
     """
-    top_k, threshold = survivors.options.top_k, survivors.plan.iou_threshold
-    limit = (top_k or 2**16) * (1 if threshold is None else _CANDIDATES_PER_DETECTION)
+    policy = plan.policy
+    top_k = plan.options.top_k
+    limit = plan.first_limit
     while True:
-        more = survivors.find(limit)
-        boxes = _boxes(survivors, size, placement)
-        if threshold is not None and survivors.count > 1:
-            score = survivors.table[2].view(np.float32)
-            kept = suppress(boxes, True, score, _groups(survivors), threshold, top_k)
-            kept = kept.astype(np.intp, copy=False)  # `take` refuses int64 on a 32-bit machine
-        else:
-            kept = np.arange(min(survivors.count, top_k or survivors.count))
-        if len(kept) == top_k or not more:
-            survivors.keep(kept)
-            return boxes.take(kept, 1)
-        limit *= _CANDIDATES_PER_DETECTION
+        candidates = _scan(plan, heads, logits, limit)
+        are_all = candidates.count < limit or policy.proposals_per_level
+        unit = plan.evidence.box_unit(heads) if candidates.count else "pixels"
+        survivors = Survivors(plan.reader, heads, candidates, logits, unit)
+        boxes = plan.maths.boxes(survivors)
+        if verdict := candidates.survey(boxes, plan.box_rules):
+            raise _contradictions.box_error(verdict, plan.match, plan.options.model_size)
+        if policy.clip_to_picture:
+            unmapping.clip_in_model(boxes)
+        kept = _kept(plan, survivors, candidates, boxes)
+        if kept is None:
+            if are_all or candidates.count == top_k:
+                return candidates.copy(), boxes, unit
+        elif are_all or len(kept) == top_k:
+            return candidates.take(kept), boxes.take(kept, 1), unit
+        limit *= _MORE_CANDIDATES
 
 
-def _boxes(survivors: Survivors, size: Size, placement: Placement) -> Floats:
-    layout, classes = survivors.plan.layout, survivors.options.classes
-    if classes is not None:
-        survivors.keep(np.flatnonzero(_is_among(survivors.table[1], survivors.plan.classes)))
-    boxes = np.ascontiguousarray(layout.boxes(survivors))
-    if (finite := lib.bbc_count_finite(pointer(boxes), boxes.size)) < boxes.size:
-        position = survivors.table[0, finite % survivors.count]
-        raise FormatError(f"expected a finite box at position {position}, found NaN or infinity")
-    if layout.clip_to_picture:
-        geometry.clamp_planes_to_picture(boxes, size, placement)
-    if layout.min_side:
-        large = np.flatnonzero((boxes[2:] - boxes[:2] >= layout.min_side).all(axis=0))
-        survivors.keep(large)
-        return boxes.take(large, axis=1)
-    return boxes
+def _scan(plan: Plan, heads: Heads, logits: bool, limit: int) -> Candidates:
+    try:
+        per_level = plan.policy.proposals_per_level
+        if per_level is None:
+            return heads.scan(plan.scans[logits], limit)
+        levels = [heads.scan(scan, per_level) for scan in plan.level_scans[logits]]
+        return Candidates.merged(levels, plan.reader.first_positions[:-1].tolist())
+    except ScoreTooHigh as error:
+        raise FormatError(
+            f"expected probabilities, found a score above 1.05 at position {error.args[0]}: check "
+            "that the type has the model's task (-pose, -seg or -obb), or set `scores='logit'`"
+        ) from None
+    except BadLabel as error:
+        raise _contradictions.label_error(f"row {error.args[0]}", plan.reader) from None
 
 
-def _is_among(values: Ints, ordered: Ints) -> NDArray[np.bool_]:
-    """As `np.isin`, which takes ten times as long to start."""
-    found: NDArray[np.bool_] = ordered.searchsorted(values) < ordered.searchsorted(values, "right")
-    return found
+def _kept(
+    plan: Plan, survivors: Survivors, candidates: Candidates, boxes: Floats
+) -> NDArray[np.intp] | None:
+    """The candidates to keep, best first, or None for all of them."""
+    if plan.policy.proposals_per_level:
+        return _kept_proposals(plan, survivors, candidates, boxes)
+    threshold = plan.iou_threshold
+    if threshold is None or candidates.count < 2:
+        return None
+    groups = None if plan.options.agnostic else candidates.class_id
+    return suppress(boxes, True, candidates.score, groups, threshold, plan.options.top_k)
 
 
-def _groups(survivors: Survivors) -> Ints | None:
-    if survivors.plan.layout.proposals_per_level:
-        return survivors.blocks().astype(np.int32)
-    return None if survivors.options.agnostic else survivors.table[1]
+def _kept_proposals(
+    plan: Plan, survivors: Survivors, candidates: Candidates, boxes: Floats
+) -> NDArray[np.intp]:
+    large = np.flatnonzero((boxes[2:] - boxes[:2] >= plan.policy.min_side).all(axis=0))
+    top_k = plan.options.top_k
+    if plan.iou_threshold is None:
+        return large[:top_k]
+    levels: Ints = survivors.blocks()[large].astype(np.int32)
+    score = candidates.score[large]
+    return large[suppress(boxes.take(large, 1), True, score, levels, plan.iou_threshold, top_k)]
 
 
-def _in_source_pixels(
-    survivors: Survivors, boxes: Floats, size: Size, placement: Placement
-) -> Detections:
-    layout, obb = survivors.plan.layout, None
-    masks = survivors.masks(boxes) if layout.prototypes else None
-    if len(boxes) == 5:
-        geometry.unplace_obb_planes(boxes, placement)
-        obb, boxes = boxes.T, geometry.obb_planes_to_hull(boxes)
-        geometry.clamp_planes(boxes, geometry.corner_limits(*size)[1])
-    else:
-        geometry.planes_to_source(boxes, size, placement)
-    found = adopt(boxes.T, survivors.table[2].view(np.float32), survivors.table[1], size)
-    found.obb, found.masks = obb, masks
-    found.placement, found.model_size = placement, survivors.options.model_size
-    if layout.keypoints:
-        points = layout.keypoints(survivors).transpose(1, 2, 0).copy()
-        planes = points[:2].reshape(2, -1)
-        geometry.unplace_planes(planes, placement)
-        geometry.clamp_planes(planes, geometry.corner_limits(*size)[1][:2])
-        found.keypoints = np.ascontiguousarray(points.transpose(1, 2, 0))
-    return found
+def _masks(plan: Plan, heads: Heads, chosen: Candidates, xyxy: Floats) -> NDArray[np.uint8]:
+    """Each detection's mask, computed for its box and one cell around it."""
+    reader = plan.reader
+    prototypes = reader.roles["prototypes"]
+    width = plan.layout.prototypes.width if plan.layout.prototypes else 1
+    cells_per_pixel = sides_of((width, prototypes.cells // width)) / reader.model_sides
+    regions = np.floor(xyxy * cells_per_pixel).clip(-2, 2**24) + _MASK_MARGINS
+    coefficients = heads.gather(reader.roles["coefficients"], chosen)
+    return heads.combine_prototypes(prototypes, width, coefficients, regions.astype(np.int32))
+
+
+def _in_source_pixels(points: Floats, unmapping: Unmapping) -> Floats:
+    """From (points, 3, detections) to (detections, points, 3)."""
+    planes = points.transpose(1, 2, 0).copy()
+    unmapping.points(planes[:2].reshape(2, -1))
+    return np.ascontiguousarray(planes.transpose(1, 2, 0))

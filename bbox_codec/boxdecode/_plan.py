@@ -1,146 +1,133 @@
 """What follows from the heads' shapes and types, worked out once and kept for later frames."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from .._native import NULL, lib, new
-from ..errors import FormatError
-from ..geometry import Floats
-from . import _heads
-from ._heads import DTYPE_CODES, Array
-from ._layout import Family, Field, Layout
+from .._native.heads import MAX_LABEL, Activation, Array, Role, Scan, Search, ValueType
+from . import _contradictions
+from ._evidence import Evidence
+from ._family import Match
+from ._layout import UNEVEN, Layout
 from ._options import Options
+from ._survivors import Reader
 
-
-class Role:
-    """Fields with one meaning, as C takes them."""
-
-    def __init__(self, fields: list[Field], types: list[tuple[int, float, int]]) -> None:
-        self.channels, self.cells = fields[0].channels, sum(field.cells for field in fields)
-        self._fields = new(
-            "bbc_field[]", [(*_for_c(field), *types[field.head]) for field in fields]
-        )
-        self.pointer = new("bbc_role *", (self._fields, len(fields)))
-
-
-def _for_c(field: Field) -> Field:
-    # The stride of an axis of length 1 means nothing, and C wants one stride of 1.
-    if field.channels == 1 and field.cell_stride:
-        return field._replace(channel_stride=1)
-    return (
-        field._replace(cell_stride=1) if field.cells == 1 and field.channel_stride != 1 else field
-    )
+_CANDIDATES_PER_DETECTION = 16
+_MANY_DETECTIONS = 2**16
+_WHOLE_NUMBER_TOLERANCE = 1e-3
 
 
 class Plan:
-    """A layout, ready for C to read."""
+    """A match, ready for C to read.
 
-    def __init__(self, layout: Layout, arrays: list[Array], options: Options) -> None:
-        self.layout, self.options, self.slots = layout, options, layout.slots
-        self._types = _types(arrays, options)
-        self._scans: dict[tuple[Role, bool], Any] = {}
-        blocks = layout.blocks
-        fields = {role: [block.fields[role] for block in blocks] for role in blocks[0].fields}
-        if layout.prototypes:
-            fields["prototypes"] = [layout.prototypes.fields["prototypes"]]
-        self.roles = {role: Role(parts, self._types) for role, parts in fields.items()}
-        self.scattered_heads = {
-            field.head
-            for parts in fields.values()
-            for field in map(_for_c, parts)
-            if not field.cell_stride or 1 not in (field.cell_stride, field.channel_stride)
-        }
-        self.classes = np.array(sorted(options.classes or ()), np.int32)
-        self.first_positions = np.cumsum([0, *(field.cells for field in fields["class"])])
-        self.iou_threshold = (
-            0.45 if options.iou_threshold is None and layout.nms else options.iou_threshold
-        )
+    Attributes:
+        first_limit: how many candidates to start with. NMS seldom needs more to fill top_k.
+        is_confirmed: whether a frame has shown that the values do not contradict the settings.
+    """
 
-    def scan_options(self, classes: Role, logits: bool) -> Any:
-        if (options := self._scans.get((classes, logits))) is None:
-            activation = lib.BBC_SIGMOID if logits else lib.BBC_PROBABILITY
-            layout, objectness = self.layout, self.roles.get("objectness")
-            if logits and "background" in self.roles:
-                activation, objectness = lib.BBC_SOFTMAX, self.roles["background"]
-            roles = classes.pointer, objectness.pointer if objectness else NULL
-            selection = layout.every_class, layout.blocks[0].width if layout.peaks else 0
-            values = *roles, activation, self.options.score_threshold, *selection
-            options = self._scans[classes, logits] = new("bbc_scan_options *", values)
-        return options
-
-    def scale_of(self, role: str) -> float:
-        """The step between a role's values, which is 0 for floats."""
-        return self._types[self.layout.blocks[0].fields[role].head][1]
+    def __init__(self, match: Match, arrays: Sequence[Array], options: Options) -> None:
+        self.match = match
+        self.layout, self.maths, self.policy = match
+        self.options = options
+        self.reader = Reader(self.layout, _value_types(arrays, self.layout, options), options)
+        _contradictions.check_steps(self.reader, match)
+        self.evidence = Evidence(self.reader, self.maths)
+        self.box_rules = _contradictions.box_rules(match, options.model_size)
+        self.is_confirmed = False
+        selection = self.policy.selection(options, "label" in self.reader.roles)
+        self.every_class = selection.every_class
+        self.iou_threshold = selection.iou_threshold
+        self.first_limit = options.top_k or _MANY_DETECTIONS
+        if self.iou_threshold is not None:
+            self.first_limit *= _CANDIDATES_PER_DETECTION
+        # By whether the scores are logits.
+        self.scans = [self._scan(self.reader.roles["class"], logits) for logits in (False, True)]
 
     @cached_property
-    def class_levels(self) -> list[Role]:
-        return [Role([block.fields["class"]], self._types) for block in self.layout.blocks]
+    def level_scans(self) -> list[list[Scan]]:
+        """As `scans`, with one for each level."""
+        levels = [Role([block.fields["class"]], self.reader.types) for block in self.layout.blocks]
+        return [[self._scan(level, logits) for level in levels] for logits in (False, True)]
 
-    @cached_property
-    def cells(self) -> Floats:
-        """Planes of the column, row and stride at each position."""
-        planes = []
-        for block in self.layout.blocks:
-            rows, columns = np.divmod(np.arange(block.fields["class"].cells), block.width)
-            planes.append([columns, rows, np.full_like(rows, block.stride)])
-        return np.concatenate(planes, axis=1).astype(np.float32)
-
-    @cached_property
-    def anchors(self) -> Floats:
-        """(2, blocks, slots) of each anchor's width and height."""
-        return np.array([block.anchors for block in self.layout.blocks], np.float32).transpose(
-            2, 0, 1
+    def _scan(self, classes: Role, logits: bool) -> Scan:
+        roles = self.reader.roles
+        activation = Activation.SIGMOID if logits else Activation.NONE
+        objectness = roles.get("objectness")
+        if logits and self.maths.scoring == "softmax":
+            activation = Activation.SOFTMAX
+            objectness = roles["background"]
+        search = Search(
+            classes=classes,
+            objectness=objectness,
+            labels=roles.get("label"),
+            activation=activation,
+            threshold=self.options.score_threshold,
+            every_class=self.every_class,
+            slots=self.layout.slots,
+            first_class=self.layout.first_class,
+            peak_width=self.layout.blocks[0].width if self.policy.peaks else 0,
+            label_limit=min(self._label_limit(), MAX_LABEL),
+            label_tolerance=self._label_tolerance(),
+            wanted=self._wanted(),
         )
+        return Scan(search)
+
+    def _label_limit(self) -> int:
+        if self.options.num_classes is None:
+            return MAX_LABEL
+        return self.layout.first_class + self.options.num_classes
+
+    def _label_tolerance(self) -> float:
+        label = self.layout.blocks[0].fields.get("label")
+        step = self.reader.types[label.head].scale if label else 0
+        return _WHOLE_NUMBER_TOLERANCE + step / 2
+
+    def _wanted(self) -> bytes | None:
+        if self.options.classes is None:
+            return None
+        limit = self.layout.num_classes or MAX_LABEL
+        possible = [class_id for class_id in self.options.classes if class_id < limit]
+        is_wanted = np.zeros(max(possible, default=0) + 1, np.uint8)
+        is_wanted[possible] = True
+        return is_wanted.tobytes()
 
 
-def plans_for(arrays: list[Array], family: Family, options: Options, advice: str) -> list[Plan]:
-    """The one plan that fits, or several that differ only in which head holds the classes."""
-    options = Options(**{name: getattr(options, name) for name in Options.__dataclass_fields__})
-    heads = _heads.describe(arrays)
-    found = f"found {', '.join(str(list(head.shape)) for head in heads) or 'no heads'}"
-    layouts: list[Layout] = []
-    for channels in [options.channels] if options.channels else ["last", "first"]:
-        for layout in family.layouts(heads, options, channels):
-            if not any(replace(other, channels=layout.channels) == layout for other in layouts):
-                layouts.append(layout)
-    if not layouts:
-        if any(len(head.shape) > 2 and head.shape[0] > 1 for head in heads):
-            advice += "; for a batch of frames, call decoder.batch"
-        size = "{}x{}".format(*options.model_size)
-        raise FormatError(
-            f"{options.decode_type} at {size} expects {family.expected(options)}; {found}{advice}"
-        )
-    counts = " or ".join(sorted({str(layout.num_classes) for layout in layouts}))
-    layouts = [
-        x
-        for x in layouts
-        if options.num_classes is None or x.num_classes in (None, options.num_classes)
-    ]
-    if not layouts:
-        raise FormatError(
-            f"num_classes is {options.num_classes}, but the heads have {counts}; {found}"
-        )
-    if len({(layout.form, layout.channels) for layout in layouts}) > 1:
-        readings = " and ".join(f"{x.form} with channels {x.channels}" for x in layouts)
-        raise FormatError(f"the heads fit both {readings}, so set channels or num_classes; {found}")
-    return [Plan(layout, arrays, options) for layout in layouts]
+def heads_to_copy(layout: Layout, arrays: Sequence[Array]) -> set[int]:
+    """Those that C cannot read where they lie, or only slowly."""
+    with_rows = layout.rows.axes if layout.rows else {}
+    copied = set()
+    for fields in layout.fields_by_role().values():
+        for field in fields:
+            has_no_adjacent_values = 1 not in (
+                field.cell_stride,
+                field.channel_stride,
+                field.channels,
+            )
+            if field.cell_stride == UNEVEN or has_no_adjacent_values or field.head in with_rows:
+                copied.add(field.head)
+    return {head for head in copied if not arrays[head].flags.c_contiguous}
 
 
-def _types(arrays: list[Array], options: Options) -> list[tuple[Any, float, int]]:
-    """Each head's type code, scale and zero point."""
+def _value_types(arrays: Sequence[Array], layout: Layout, options: Options) -> list[ValueType]:
     pairs = options.quantization or ()
+    roles_by_head: dict[int, set[str]] = {}
+    for role, fields in layout.fields_by_role().items():
+        for field in fields:
+            roles_by_head.setdefault(field.head, set()).add(role)
     types = []
     for number, array in enumerate(arrays):
-        pair: tuple[float, int] | None = (0, 0)
-        if array.dtype.kind in "iu":
-            pair = pairs[number] if len(pairs) == len(arrays) else None
-        if pair is None:
+        pair = pairs[number] if len(pairs) == len(arrays) else None
+        holds_measures = roles_by_head.get(number, set()) - {"label"}
+        if array.dtype.kind not in "iu":
+            types.append(ValueType(array.dtype))
+        elif holds_measures and array.dtype == np.int64:
+            raise TypeError(f"head {number} is int64, which only labels and counts can be")
+        elif pair or not holds_measures:
+            types.append(ValueType(array.dtype, *(pair or (1, 0))))
+        else:
             raise ValueError(
-                f"head {number} is {array.dtype}, so quantization needs a (scale, zero_point) for "
-                f"each of the {len(arrays)} heads, and has {sum(map(bool, pairs))}"
+                f"head {number} is {array.dtype}, so `quantization` needs a (scale, zero_point) "
+                f"for each of the {len(arrays)} heads, and has {sum(map(bool, pairs))}"
             )
-        types.append((DTYPE_CODES[array.dtype], *pair))
     return types

@@ -11,8 +11,10 @@ import click
 
 from .. import __version__
 from ._datasets import convert, inspect, show
-from ._detections import decode, draw, postprocess
+from ._decode import decode
+from ._draw import draw
 from ._messages import describe, with_flags
+from ._postprocess import postprocess
 
 _EXPECTED_ERRORS = (OSError, ValueError, TypeError, OverflowError, ImportError, MemoryError)
 

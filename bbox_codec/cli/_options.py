@@ -5,15 +5,22 @@ import os
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 import bbox_codec as bc
 
+from .._choices import Angle, Coords, Kind, Recipe, Resize, Scores, TextFormat
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-TEXT_FORMATS = ("table", "jsonl", "csv", "coco")
+TEXT_FORMATS = get_args(TextFormat)
+
+
+def choice(names: Any) -> "click.Choice[str]":
+    """Among those of a `Literal` type."""
+    return click.Choice(get_args(names))
 
 
 def _parser(parse: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -34,7 +41,9 @@ def parse_size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"\s*(\d+)\s*[xX\N{MULTIPLICATION SIGN}]\s*(\d+)\s*", text)
     if not match:
         raise ValueError(f"expected WxH, such as 1280x720, found {text!r}")
-    return bc.geometry.checked_size(int(match[1]), int(match[2]))
+    from ..geometry.sizes import checked_size
+
+    return checked_size(int(match[1]), int(match[2]))
 
 
 @_parser
@@ -74,6 +83,11 @@ def _parse_ids(text: str) -> int | list[int]:
     return list(map(int, ids))
 
 
+@_parser
+def _read_priors(path: str) -> Any:
+    return bc.boxdecode.read_heads(path)[0]
+
+
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
@@ -92,7 +106,7 @@ payload_options = together(
     ),
     click.option(
         "--kind",
-        type=click.Choice(["bbox", "pose", "segmentation", "segmentation-pose"]),
+        type=choice(Kind),
         default="bbox",
         show_default=True,
         help="What follows the boxes in each payload.",
@@ -109,7 +123,7 @@ picture_output = click.option(
 )
 resize_option = click.option(
     "--resize",
-    type=click.Choice(["letterbox", "letterbox-top-left", "stretch"]),
+    type=choice(Resize),
     help="How the picture was fitted to the model.",
 )
 text_options = together(
@@ -140,6 +154,27 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
     )
 
 
+result_options = together(
+    format_option(*TEXT_FORMATS, "payload"),
+    click.option(
+        "--capacity",
+        type=click.IntRange(0, 2**20),
+        metavar="N",
+        help="Room for N boxes in each payload.",
+    ),
+    text_options,
+)
+RESULT_OPTION_NAMES = (
+    "output",
+    "format",
+    "capacity",
+    "labels",
+    "extras",
+    "image_ids",
+    "category_ids",
+)
+
+
 def format_of(output: str | None) -> Any:
     from .._io import split_compression_suffix
 
@@ -154,3 +189,39 @@ def names_in(labels: str | None) -> dict[int, str] | None:
         return None
     is_config = labels.lower().endswith((".yaml", ".yml", ".data"))
     return bc.yolo.read_names(labels) if is_config else bc.export.read_names(labels)
+
+
+# What BoxDecoder takes. A flag that is not given must stay None, so that a model's file decides.
+decoder_options = together(
+    click.option(
+        "--type", "decode_type", metavar="TYPE", help="Such as yolov8, yolo11-seg or detr."
+    ),
+    click.option(
+        "--score-threshold", "--min-score", type=float, metavar="S", help="[default: 0.25]"
+    ),
+    click.option("--iou-threshold", type=float, metavar="T", help="[default: the type's]"),
+    click.option("--top-k", type=int, metavar="N", help="[default: 300]"),
+    click.option("--num-classes", type=int, metavar="N"),
+    click.option("--num-keypoints", type=int, metavar="N"),
+    click.option("--classes", type=parse_list, metavar="0,2,...", help="Keep only these."),
+    click.option("--agnostic", is_flag=True, default=None, help="Let classes suppress each other."),
+    click.option(
+        "--multi-label", is_flag=True, default=None, help="Let a cell give several classes."
+    ),
+    click.option("--strides", type=parse_list, metavar="8,16,..."),
+    click.option(
+        "--anchors", type=parse_list, metavar="[W,H,...],...", help="A list for each level."
+    ),
+    click.option(
+        "--priors", type=_read_priors, metavar="FILE.npy", help="For ssd: cx, cy, w and h."
+    ),
+    click.option("--recipe", type=choice(Recipe), help="For ssd with --priors."),
+    click.option("--scores", type=choice(Scores)),
+    click.option("--coords", type=choice(Coords)),
+    click.option("--angle", type=choice(Angle)),
+    resize_option,
+)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

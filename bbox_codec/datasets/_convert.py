@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .._io import Path, guarding_inputs
-from ..tfrecord._shards import MAX_SHARDS
+from ..tfrecord import MAX_SHARDS
 from . import _images
 from ._identify import identify, idx_labels
 from ._output import Output

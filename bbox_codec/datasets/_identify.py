@@ -9,13 +9,11 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from .._io import Path, Stream, note_inputs, open_source, split_compression_suffix
-from ..boxdecode._archive import is_settings_file
-from ..boxdecode._members import looks_like_tar
+from ..boxdecode import is_settings_file, looks_like_tar
 from ..errors import FormatError
-from ..idx._format import looks_like_idx
-from ..tfrecord._framing import list_files, looks_like_records
-from ..tfrecord._shards import check_whole, is_shard, shards_of
-from ..wire._recording import looks_like_payloads, read_payload
+from ..idx import looks_like_idx
+from ..tfrecord import check_whole, is_shard, list_files, looks_like_records, shards_of
+from ..wire import looks_like_payloads, read_payload
 
 Format = Literal["idx", "tfrecord", "yolo", "archive", "payload"]
 

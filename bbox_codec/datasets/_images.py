@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .. import idx, tfrecord
 from .._io import Sink, tracked
 from ..errors import FormatError
-from ..idx._format import IDX_DTYPES, read_rows, rows_per_piece, storable, write_values
+from ..idx import IDX_DTYPES, read_rows, rows_per_piece, storable, write_values
 from ..tfrecord import Fixed, Raw
 from ._output import Output
 

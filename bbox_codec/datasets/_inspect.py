@@ -13,10 +13,8 @@ from .._io import Path, tracked
 from ..boxdecode import read_archive
 from ..detections import DetectionBatch
 from ..errors import FormatError
-from ..idx._format import read_header, read_rows
-from ..wire import read_payload, read_recording
-from ..wire._batch import FrameSize
-from ..wire._layouts import Kind
+from ..idx import read_header, read_rows
+from ..wire import FrameSize, Kind, read_payload, read_recording
 from ._identify import Identified, identify
 
 Summary = dict[str, Any]
@@ -127,7 +125,7 @@ def _kind(value: Any) -> str:
 
 
 def _yolo(path: str, split: str | None) -> Summary:
-    from ..pictures import _files as _pictures
+    from ..pictures import files as _pictures
     from ..yolo import Dataset
     from .formats.yolo._find import splits_to_open
 

@@ -12,7 +12,7 @@ from .. import geometry, tfrecord
 from .._io import tracked
 from ..errors import FormatError, needs_extra
 from ..geometry import Floats
-from ..pictures import _files as _pictures
+from ..pictures import files as _pictures
 from ..yolo import Dataset
 from ._images import listed
 from ._output import Output
@@ -47,7 +47,7 @@ def yolo_to_records(
     paths, names, notes = dataset.image_paths, dataset.names, list(map(str, dataset.problems))
     root = os.path.commonpath([str(path.parent) for path in paths] or ["."])
     numbers = tracked(range(len(dataset)), " pictures", len(dataset))
-    all_names = {
+    all_names: dict[str, Any] = {
         _VERSION: 2,
         _ALL_LABELS: np.array(list(names), np.int64) + 1,
         _ALL_TEXTS: np.array(list(names.values()), object),

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from .._io import Outputs, compressing
-from ..tfrecord import Writer
-from ..tfrecord._shards import shard_path, shards_of
+from ..tfrecord import Writer, shard_path, shards_of
 
 
 @dataclass

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from .._io import printable
-from ..pictures._files import Pixels
+from ..pictures.files import Pixels
 
 Colour = tuple[int, int, int]
 Rectangles = NDArray[Any]

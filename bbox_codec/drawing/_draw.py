@@ -11,7 +11,7 @@ from PIL import Image
 from .._io import Path, replacing
 from ..detections import Detections, Names, names_by_id
 from ..geometry import clamp, convert, obb_corners
-from ..pictures._files import Pixels, decode
+from ..pictures.files import Pixels, decode
 from ._captions import Colour, with_captions
 
 _PALETTE = "ff4d4f 1e90ff ffc53d 36cfc9 b37feb 73d13d ff7a45 f759ab 597ef7 bae637 00a870 d4a373"

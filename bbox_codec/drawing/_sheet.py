@@ -19,8 +19,8 @@ from ..datasets._objects import labels_in, located_examples, upright
 from ..detections import Detections, Names, names_by_id
 from ..errors import FormatError
 from ..geometry import Floats
-from ..idx._format import read_rows
-from ..pictures._files import Pixels, decode, describe, fitted_size, resized
+from ..idx import read_rows
+from ..pictures.files import Pixels, decode, describe, fitted_size, resized
 from ._captions import font_of
 from ._draw import annotate
 

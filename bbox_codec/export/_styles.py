@@ -1,6 +1,7 @@
 """What a header and a row look like in each format."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,41 +15,45 @@ Columns = dict[str, NDArray[Any]]
 _TABLE_WIDTHS = {"frame": 7, "score": 7, "class_id": 10}
 
 
-def _cells(columns: Columns, prefixes: Iterable[str], end: str) -> list[Column]:
-    cells = [
-        Column(p, values, name == "class_name")
-        for p, (name, values) in zip(prefixes, columns.items())
-    ]
+def _cells(columns: Columns, prefixes: Iterable[str]) -> list[Column]:
+    named = zip(prefixes, columns.items())
+    return [Column(prefix, values, name == "class_name") for prefix, (name, values) in named]
+
+
+def _ended(cells: list[Column], end: str) -> list[Column]:
     return [*cells, Column(end, np.zeros(len(cells[0].values), np.int64), is_text=True)]
 
 
+def _table_width(name: str) -> int:
+    return _TABLE_WIDTHS.get(name, 9)
+
+
 def _table_header(names: list[str]) -> str:
-    cells = (f"  {n}" if n == "class_name" else n.rjust(_TABLE_WIDTHS.get(n, 9)) for n in names)
+    cells = [
+        f"  {name}" if name == "class_name" else name.rjust(_table_width(name)) for name in names
+    ]
     return "".join(cells) + "\n"
 
 
 def _table_row(columns: Columns) -> list[Column]:
-    *cells, end = _cells(columns, ["  " if name == "class_name" else " " for name in columns], "\n")
-    return [
-        *(
-            cell._replace(
-                width=_TABLE_WIDTHS.get(name, 9) - 1,
-                decimals=3 if name in ("score", "angle") else 1,
-            )
-            for name, cell in zip(columns, cells)
-        ),
-        end,
-    ]
+    cells = []
+    for name, values in columns.items():
+        if name == "class_name":
+            cells.append(Column("  ", values, is_text=True))
+        else:
+            decimals = 3 if name in ("score", "angle") else 1
+            cells.append(Column(" ", values, width=_table_width(name) - 1, decimals=decimals))
+    return _ended(cells, "\n")
 
 
 def _jsonl_row(columns: Columns) -> list[Column]:
-    return _cells(
-        columns, (f'{", " if i else "{"}"{name}": ' for i, name in enumerate(columns)), "}\n"
-    )
+    first, *others = columns
+    prefixes = [f'{{"{first}": ', *(f', "{name}": ' for name in others)]
+    return _ended(_cells(columns, prefixes), "}\n")
 
 
 def _csv_row(columns: Columns) -> list[Column]:
-    return _cells(columns, ["", *"," * len(columns)], "\n")
+    return _ended(_cells(columns, chain([""], repeat(","))), "\n")
 
 
 def _coco_row(columns: Columns) -> list[Column]:
@@ -61,7 +66,7 @@ def _coco_row(columns: Columns) -> list[Column]:
         ", ",
         '], "score": ',
     )
-    return _cells(columns, prefixes, "}")
+    return _ended(_cells(columns, prefixes), "}")
 
 
 def _json_string(name: str) -> str:

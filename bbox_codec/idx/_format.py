@@ -11,32 +11,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._io import MAX_ITEM_SIZE, Path, Source, Stream, open_sink, open_source
-from .._native import fault, format_error, lib, new
+from .._io import MAX_ITEM_SIZE, Path, Sink, Source, Stream, open_sink, open_source
+from .._native.idx import MAX_RANK, parse_header
 from ..errors import FormatError
 
-_DTYPES = {
-    code: np.dtype(name)
-    for code, name in {
-        0x08: "u1",
-        0x09: "i1",
-        0x0B: "i2",
-        0x0C: "i4",
-        0x0D: "f4",
-        0x0E: "f8",
-    }.items()
+_DTYPES: dict[int, np.dtype[Any]] = {
+    0x08: np.dtype(np.uint8),
+    0x09: np.dtype(np.int8),
+    0x0B: np.dtype(np.int16),
+    0x0C: np.dtype(np.int32),
+    0x0D: np.dtype(np.float32),
+    0x0E: np.dtype(np.float64),
 }
 IDX_DTYPES = tuple(_DTYPES.values())
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
-_PROBLEMS = {
-    lib.BBC_CUT_SHORT: "expected an IDX header, but the data ends",
-    lib.BBC_BAD_MAGIC: "expected an IDX header, which starts with two zero bytes",
-    lib.BBC_BAD_TYPE: "expected an IDX type of 08, 09, 0b, 0c, 0d or 0e",
-    lib.BBC_BAD_COUNT: f"expected at most {lib.BBC_IDX_MAX_RANK} dimensions",
-    lib.BBC_TOO_LARGE: "expected dimensions that a file could hold",
-}
+_MAGIC_SIZE = 4
 _STEP = 2**20
-_USUAL_COMPRESSION_RATIO, _MOST_COMPRESSION_RATIO = 8, 10_000  # xz reaches 7,000 on zeros
+_USUAL_COMPRESSION_RATIO = 8
+_MOST_COMPRESSION_RATIO = 10_000  # xz reaches 7,000 on zeros
 
 
 class Header(NamedTuple):
@@ -50,7 +42,7 @@ class Header(NamedTuple):
         return math.prod(self.shape) * self.dtype.itemsize
 
     def pack(self) -> bytes:
-        if len(self.shape) > lib.BBC_IDX_MAX_RANK or max(self.shape, default=0) >= 2**32:
+        if len(self.shape) > MAX_RANK or max(self.shape, default=0) >= 2**32:
             raise ValueError(f"IDX cannot hold the shape {self.shape}")
         return struct.pack(
             f">2xBB{len(self.shape)}I", _CODES[self.dtype], len(self.shape), *self.shape
@@ -58,15 +50,34 @@ class Header(NamedTuple):
 
 
 def read_header(source: Source) -> Header:
-    """The type and shape of an IDX file, whose values are neither read nor checked."""
+    """Reads an IDX file's type and shape. Its values are neither read nor checked.
+
+    Args:
+        source: a path, bytes or a binary file; plain or compressed.
+
+    Returns:
+        The header.
+
+    Raises:
+        FormatError: if the source does not start with one.
+    """
     with open_source(source, looks_like_idx) as stream:
         return _read_header(stream)
 
 
 def read(source: Source, *, mmap: bool = False) -> NDArray[Any]:
-    """An IDX file, plain or compressed, as a writable array in native byte order.
+    """Reads an IDX file.
 
-    With `mmap`, it is a read-only, big-endian view of a plain file, and changes if the file does.
+    Args:
+        source: a path, bytes or a binary file; plain or compressed.
+        mmap: gives a read-only, big-endian view of a plain file, which changes if the file does.
+
+    Returns:
+        A writable array in native byte order, unless `mmap` is set.
+
+    Raises:
+        FormatError: if the file is damaged, or has missing or extra bytes.
+        ValueError: for `mmap` on compressed or streamed data.
     """
     with open_idx(source) as (header, stream):
         if mmap:
@@ -77,19 +88,43 @@ def read(source: Source, *, mmap: bool = False) -> NDArray[Any]:
 
 
 def write(path: Path, array: ArrayLike) -> None:
-    """Writes an array as IDX, compressed if the name ends in .gz, .zz or .xz.
+    """Writes an IDX file.
 
-    Other types than IDX's six are stored as one that holds every value exactly, or refused.
+    Args:
+        path: its name. It is compressed if that ends in .gz, .zz or .xz.
+        array: the values. A type that IDX lacks is stored as one that holds each value exactly.
+
+    Raises:
+        TypeError: if the values are not real numbers.
+        ValueError: if no IDX type holds them exactly.
     """
     values = storable(np.asarray(array))
     with open_sink(path) as out:
-        out.write(Header(values.dtype, values.shape).pack())
-        write_values(out, values)
+        write_array(out, values)
+
+
+def write_array(out: Sink, values: NDArray[Any]) -> None:
+    """A whole file, for values that are `storable`."""
+    out.write(Header(values.dtype, values.shape).pack())
+    write_values(out, values)
 
 
 def one_hot(labels: ArrayLike, num_classes: int) -> NDArray[np.float32]:
-    """Rows of zeros with a one at each label."""
-    labels, num_classes = np.asarray(labels), operator.index(num_classes)
+    """Turns class numbers into rows of zeros with a one at each.
+
+    Args:
+        labels: integers of any shape.
+        num_classes: the length of each row.
+
+    Returns:
+        float32 of shape (..., num_classes).
+
+    Raises:
+        TypeError: if the labels are not integers.
+        ValueError: if one is not from 0 to num_classes - 1.
+    """
+    labels = np.asarray(labels)
+    num_classes = operator.index(num_classes)
     if labels.size and labels.dtype.kind not in "iu":
         raise TypeError(f"expected integer labels, found {labels.dtype}")
     if labels.size and not 0 <= int(labels.min()) <= int(labels.max()) < num_classes:
@@ -108,7 +143,8 @@ def looks_like_idx(stream: Stream) -> bool:
 def open_idx(source: Source) -> Iterator[tuple[Header, Stream]]:
     """The header, and the stream at the first value. A plain file's size is checked at once."""
     with open_source(source, looks_like_idx) as stream:
-        header, size = _read_header(stream), stream.size()
+        header = _read_header(stream)
+        size = stream.size()
         if size is not None and (found := size - _values_start(header)) != header.nbytes:
             raise _wrong_size(header, found)
         yield header, stream
@@ -126,30 +162,24 @@ def read_rows(source: Source) -> Iterator[NDArray[Any]]:
         step = rows_per_piece(row_size)
         for first in range(0, count, step):
             rows = min(step, count - first)
-            yield _read_values(stream, header, first * row_size, rows * row_size).reshape(
-                rows, *row_shape
-            )
+            values = _read_values(stream, header, first * row_size, rows * row_size)
+            yield values.reshape(rows, *row_shape)
         _expect_end(stream, header)
 
 
 def _values_start(header: Header) -> int:
-    return 4 + 4 * len(header.shape)
+    return _MAGIC_SIZE + 4 * len(header.shape)
 
 
 def _read_header(stream: Stream) -> Header:
-    magic = stream.peek(4)
-    data = stream.peek(4 + 4 * min(magic[3], lib.BBC_IDX_MAX_RANK)) if len(magic) == 4 else magic
-    parsed = new("bbc_idx_header *")
-    size = lib.bbc_parse_idx_header(data, len(data), parsed)
-    if size >= 0:
-        stream.read_full(memoryview(bytearray(size)))
-        return Header(_DTYPES[parsed.type], tuple(parsed.shape[0 : parsed.rank]))
-    if magic[2:] == b"\0\0" and magic[1] in _DTYPES:
+    magic = stream.peek(_MAGIC_SIZE)
+    rank = min(magic[3], MAX_RANK) if len(magic) == _MAGIC_SIZE else 0
+    is_swapped = magic[2:] == b"\0\0" and magic[1] in _DTYPES
+    if is_swapped:
         raise FormatError("expected a big-endian IDX header, found its bytes swapped", byte=0)
-    error = format_error(size, _PROBLEMS)
-    if fault(size)[0] != lib.BBC_CUT_SHORT:
-        error.problem += f", found {data[:16].hex(' ', -4)}"
-    raise error
+    parsed = parse_header(stream.peek(_MAGIC_SIZE + 4 * rank))
+    stream.read_full(memoryview(bytearray(parsed.size)))
+    return Header(_DTYPES[parsed.type_code], parsed.shape)
 
 
 def _read_values(stream: Stream, header: Header, start: int, size: int) -> NDArray[Any]:
@@ -215,7 +245,8 @@ def storable(array: NDArray[Any]) -> NDArray[Any]:
     )
 
 
-def write_values(out: Any, values: NDArray[Any]) -> None:
-    flat, stored = values.reshape(-1), values.dtype.newbyteorder(">")
+def write_values(out: Sink, values: NDArray[Any]) -> None:
+    flat = values.reshape(-1)
+    stored = values.dtype.newbyteorder(">")
     for start in range(0, len(flat), _STEP):
         out.write(np.ascontiguousarray(flat[start : start + _STEP], stored).view(np.uint8).data)

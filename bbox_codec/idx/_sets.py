@@ -7,9 +7,13 @@ from typing import Any, Literal, NamedTuple
 from numpy.typing import NDArray
 
 from .. import _io
+from .._choices import check_choice
 from .._io import Outputs, Sink
 from ..errors import FormatError, needs_extra
 from ._format import read
+
+SetName = Literal["mnist", "fashion-mnist", "kmnist"]
+SplitName = Literal["train", "test"]
 
 
 class _Set(NamedTuple):
@@ -59,23 +63,30 @@ _SETS = {
 
 
 def load(
-    name: Literal["mnist", "fashion-mnist", "kmnist"],
-    split: Literal["train", "test"] = "train",
+    name: SetName,
+    split: SplitName = "train",
     root: _io.Path | None = None,
     *,
     mirror: str | None = None,
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A split's images and labels, from the folder `root`, by default one in the user's cache.
+    """Reads one split of a standard set, and downloads any of its files that are absent.
 
-    Files that are absent are downloaded, from the set's usual address or the folder at the URL
-    `mirror`, and checked against their published MD5.
+    Args:
+        name: which set.
+        split: which part of it.
+        root: the folder of that one set; by default, one in the user's cache.
+        mirror: the URL of a folder to download from, in place of the set's usual address.
+
+    Returns:
+        The images and the labels.
+
+    Raises:
+        FormatError: if a file is damaged, or a download does not have its published MD5.
+        OSError: if a file is absent and cannot be downloaded.
     """
-    for option, value, choices in ("name", name, _SETS), ("split", split, _SPLITS):
-        if value not in choices:
-            raise ValueError(
-                f"expected {option} to be one of {', '.join(choices)}, found {value!r}"
-            )
-    folder = _cache_folder() / name if root is None else Path(root).expanduser()
+    check_choice("name", name, SetName)
+    check_choice("split", split, SplitName)
+    folder = Path(_io.cache_folder(name)) if root is None else Path(root).expanduser()
     source = _SETS[name]._replace(mirrors=(mirror,)) if mirror else _SETS[name]
     paths = [_find(folder, file) or _download(folder, file, source) for file in _SPLITS[split]]
     images, labels = map(read, paths)
@@ -83,12 +94,6 @@ def load(
         found = f"shape {images.shape} for labels of shape {labels.shape} in {paths[1].name}"
         raise FormatError(f"expected one image for each label, found {found}", file=paths[0])
     return images, labels
-
-
-def _cache_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_cache_path("bbox_codec")
 
 
 def _find(folder: Path, file: str) -> Path | None:
@@ -117,7 +122,8 @@ def _download(folder: Path, file: str, source: _Set) -> Path:
         import pooch
 
     failures: list[Exception] = []
-    md5, name = source.md5[_FILES.index(file)], f"{file}.gz"
+    md5 = source.md5[_FILES.index(file)]
+    name = f"{file}.gz"
     on_terminal = bool(sys.stderr and sys.stderr.isatty())
     for mirror in source.mirrors:
         url = f"{mirror.rstrip('/')}/{name}"

@@ -6,25 +6,37 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._native import byte_pointer, fault, lib, new, pointer
+from .._native import examples as native
 from ..errors import FormatError
-from ._examples import parse_example, protobuf_error
+from ._examples import parse_example
 from ._framing import FOOTER_SIZE, HEADER_SIZE, Run, Shard, Sources, runs
-from ._schema import Fixed, Ragged, RaggedColumn, Raw, Schema, Spec, check_schema
+from ._schema import Ragged, RaggedColumn, Raw, Schema, Spec, check_schema
 
 Batch = dict[str, Any]
 
 _FIRST_BUFFER_SIZE = 2**24
+_ZERO = np.zeros(1, np.int64)
 
 
 def read_batches(
     source: Sources, schema: Schema, batch_size: int = 4096, *, shard: Shard = None
 ) -> Iterator[Batch]:
-    """Dicts of columns, with `batch_size` rows in all but the last.
+    """Streams the Examples of TFRecord files as columns.
 
-    A `Fixed` or `Raw` feature gives an array, or a list if it holds bytes, and a `Ragged` one a
-    `RaggedColumn`. The good rows before a bad record are yielded before its error.
+    Args:
+        source: as for `read_records`.
+        schema: a `Fixed`, `Raw` or `Ragged` for each feature to read.
+        batch_size: the number of rows in each batch but the last.
+        shard: as for `read_records`.
+
+    Returns:
+        Dicts of columns. A `Fixed` or `Raw` feature gives an array, or a list if it holds bytes,
+        and a `Ragged` one a `RaggedColumn`.
+
+    Raises:
+        FormatError: at a record that is bad or does not fit, once the rows before it are yielded.
     """
     check_schema(schema)
     if operator.index(batch_size) < 1:
@@ -36,7 +48,8 @@ def _batches(all_runs: Iterator[Run], builder: "_Builder", batch_size: int) -> I
     try:
         for run in all_runs:
             while run.numbers:
-                run = run.rest(builder.add(run, min(len(run.numbers), batch_size - builder.rows)))
+                wanted = min(len(run.numbers), batch_size - builder.rows)
+                run = run.rest(builder.add(run, wanted))
                 if builder.rows == batch_size:
                     yield builder.take()
     except FormatError:
@@ -47,119 +60,125 @@ def _batches(all_runs: Iterator[Run], builder: "_Builder", batch_size: int) -> I
         yield builder.take()
 
 
+def _has_uneven_rows(spec: Spec) -> bool:
+    return isinstance(spec, Ragged) or spec.default is not None
+
+
+def _native_spec(name: str, spec: Spec) -> native.ColumnSpec:
+    row_length = None if isinstance(spec, Ragged) else spec.row_length
+    raw_size = spec.nbytes if isinstance(spec, Raw) else None
+    return native.ColumnSpec(name, spec.kind, row_length, raw_size, _has_uneven_rows(spec))
+
+
 class _Column:
-    """One feature's part of the batch that is being built. `native` is what C fills in.
+    """One feature's part of the batch that is being built."""
 
-    A struct does not keep alive what it points to, so each pointer is also kept here.
-    """
-
-    def __init__(self, name: str, spec: Spec, native: Any, batch_size: int) -> None:
-        self.name, self.spec, self._native = name, spec, native
-        self._holds_bytes = spec.kind == lib.BBC_BYTES_LIST and not isinstance(spec, Raw)
-        self._has_ends = isinstance(spec, Ragged) or spec.default is not None
-        self._row_length = math.prod(spec.shape) if isinstance(spec, Fixed) else 1
-        self._most = math.inf if isinstance(spec, Ragged) else batch_size * self._row_length
-        self._value_shape = (
-            (2,) if self._holds_bytes else spec.shape if isinstance(spec, Raw) else ()
-        )
-        self._dtype = np.dtype(np.int64) if self._holds_bytes else spec.dtype
-        value_size = max(math.prod(self._value_shape) * self._dtype.itemsize, 1)
-
-        self._key = native.key = byte_pointer(name.encode())
-        native.key_size, native.kind, native.optional = len(self._key), spec.kind, self._has_ends
-        native.row_length = -1 if isinstance(spec, Ragged) else self._row_length
-        native.raw_size = spec.nbytes if isinstance(spec, Raw) else -1
+    def __init__(self, spec: Spec, target: native.Column, batch_size: int) -> None:
+        self.name = target.name
+        self.spec = spec
+        self._target = target
+        self._holds_bytes = spec.holds_bytes
+        self._is_uneven = _has_uneven_rows(spec)
+        self._value_type: np.dtype[Any] = spec.dtype
+        if spec.holds_bytes:
+            self._value_type = np.dtype((np.int64, (2,)))  # a start and an end in the record
+        self._value_shape = spec.shape if isinstance(spec, Raw) else ()
+        value_size = max(math.prod(self._value_shape) * self._value_type.itemsize, 1)
+        values_in_batch = batch_size * spec.row_length
+        self._most = math.inf if isinstance(spec, Ragged) else values_in_batch
         # A schema can ask for more than the file has, so a large buffer grows with the rows.
-        native.capacity = min(batch_size * self._row_length, _FIRST_BUFFER_SIZE // value_size)
+        self._capacity = min(values_in_batch, _FIRST_BUFFER_SIZE // value_size)
         self._values: Any = None
-        self._items: list[bytes] = []
-        self._ends: list[Any] = []
+        self._texts: list[bytes] = []
+        self._ends: list[NDArray[np.int64]] = []
 
-    def _allocate(self) -> None:
-        self._values = np.empty((self._native.capacity, *self._value_shape), self._dtype)
-        self._pointer = self._native.values = byte_pointer(self._values)
+    def _allocate(self, used: int = 0) -> None:
+        self._values = np.empty((self._capacity, *self._value_shape), self._value_type)
+        self._target.fill(self._values, used)
 
     def grow(self) -> None:
-        filled = self._values[: self._native.used]
-        self._native.capacity = min(4 * self._native.capacity + 1, self._most)
-        self._allocate()
+        filled = self._values[: self._target.used]
+        self._capacity = int(min(4 * self._capacity + 1, self._most))
+        self._allocate(len(filled))
         self._values[: len(filled)] = filled
 
     def prepare(self, rows: int) -> None:
         if self._values is None:
             self._allocate()
-        if self._has_ends:
+        if self._is_uneven:
             self._new_ends = np.empty(rows, np.int64)
-            self._native.ends = pointer(self._new_ends)
+            self._target.note_row_ends(self._new_ends)
 
-    def collect(self, rows: int, buffer: Any) -> None:
-        if self._has_ends:
+    def collect(self, rows: int, buffer: native.Data) -> None:
+        if self._is_uneven:
             self._ends.append(self._new_ends[:rows])
         if self._holds_bytes:  # now, before the buffer is reused
-            spans = iter(self._values[len(self._items) : self._native.used].ravel().tolist())
-            self._items += [buffer[start:end] for start, end in zip(spans, spans)]
+            starts, ends = self._values[len(self._texts) : self._target.used].T.tolist()
+            self._texts += [buffer[start:end] for start, end in zip(starts, ends)]
 
     def take(self, rows: int) -> Any:
-        spec, ends = self.spec, self._ends
-        values: Any = self._items if self._holds_bytes else self._values[: self._native.used]
-        self._native.used, self._values, self._items, self._ends = 0, None, [], []
-        if isinstance(spec, Raw):
+        values = self._texts if self._holds_bytes else self._values[: self._target.used]
+        ends = self._ends
+        self._values = None
+        self._texts = []
+        self._ends = []
+        if isinstance(self.spec, Raw):
             return values
-        if isinstance(spec, Ragged):
+        if isinstance(self.spec, Ragged):
             return RaggedColumn(values, np.concatenate([_ZERO, *ends]))
-        if self._holds_bytes:
-            if not spec.shape and len(values) == rows:
-                return values
-            values = np.array(values, object)
-        if len(values) < rows * self._row_length:
-            present, found = np.diff(np.concatenate([_ZERO, *ends])) > 0, values
-            values = np.tile(spec.default, (rows, 1))
-            values[present] = found.reshape(-1, self._row_length)
-        values = values.reshape(rows, *spec.shape)
-        return values.tolist() if self._holds_bytes else values
+        if not self._holds_bytes:
+            return self._fixed_rows(np.asarray(values), rows, ends)
+        if not self.spec.shape and len(values) == rows:
+            return values
+        return self._fixed_rows(np.array(values, object), rows, ends).tolist()
 
-
-_ZERO = np.zeros(1, np.int64)
+    def _fixed_rows(
+        self, found: NDArray[Any], rows: int, ends: list[NDArray[np.int64]]
+    ) -> NDArray[Any]:
+        spec = self.spec
+        if len(found) == rows * spec.row_length:
+            return found.reshape(rows, *spec.shape)
+        is_present = np.diff(np.concatenate([_ZERO, *ends])) > 0
+        values = np.tile(spec.default, (rows, 1))
+        values[is_present] = found.reshape(-1, spec.row_length)
+        return values.reshape(rows, *spec.shape)
 
 
 class _Builder:
     def __init__(self, schema: Schema, batch_size: int) -> None:
         self.rows = 0
-        self._native = new("bbc_column[]", len(schema))
-        names = sorted(schema, key=lambda name: (len(name.encode()), name.encode()))
-        self._sorted = [
-            _Column(name, schema[name], self._native + i, batch_size)
-            for i, name in enumerate(names)
-        ]
-        by_name = dict(zip(names, self._sorted))
-        self._columns = [by_name[name] for name in schema]
+        self._parser = native.ColumnParser([_native_spec(*item) for item in schema.items()])
+        self._columns = {
+            name: _Column(spec, self._parser.columns[name], batch_size)
+            for name, spec in schema.items()
+        }
 
     def add(self, run: Run, count: int) -> int:
         """Adds some of the run's first `count` records, and returns how many."""
-        for column in self._columns:
+        for column in self._columns.values():
             column.prepare(count)
-        data, starts = byte_pointer(run.buffer), pointer(run.starts)
-        while (
-            rows := lib.bbc_parse_columns(
-                data, len(data), starts, count, self._native, len(self._native)
-            )
-        ) < 0:
-            code, index = fault(rows)
-            if code != lib.BBC_TOO_LARGE:
-                raise run.locate(
-                    _mismatch(run, self._sorted[index])
-                    if code == lib.BBC_MISMATCH
-                    else protobuf_error(rows)
-                )
-            self._sorted[index].grow()
-        for column in self._columns:
+        try:
+            rows = self._parse(run, count)
+        except FormatError as error:
+            raise run.locate(error) from None
+        for column in self._columns.values():
             column.collect(rows, run.buffer)
         self.rows += rows
-        return int(rows)
+        return rows
+
+    def _parse(self, run: Run, count: int) -> int:
+        while True:
+            try:
+                return self._parser.parse(run.buffer, run.starts, count)
+            except native.ColumnFull as full:
+                self._columns[full.args[0]].grow()
+            except native.ColumnMismatch as mismatch:
+                raise _mismatch(run, self._columns[mismatch.args[0]]) from None
 
     def take(self) -> Batch:
-        rows, self.rows = self.rows, 0
-        return {column.name: column.take(rows) for column in self._columns}
+        batch = {name: column.take(self.rows) for name, column in self._columns.items()}
+        self.rows = 0
+        return batch
 
 
 def _mismatch(run: Run, column: _Column) -> FormatError:

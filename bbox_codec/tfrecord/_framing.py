@@ -6,13 +6,16 @@ import operator
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
+from mmap import mmap
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._io import Source, Stream, Window, open_source
-from .._native import byte_pointer, fault, format_error, lib, pointer
+from .._native import records as native
+from .._native.records import FOOTER_SIZE as FOOTER_SIZE
+from .._native.records import HEADER_SIZE as HEADER_SIZE
 from ..errors import FormatError
 from ._shards import check_glob
 
@@ -20,17 +23,14 @@ Sources: TypeAlias = "Source | Iterable[Source]"
 Shard = tuple[int, int] | None
 Starts = NDArray[np.int64]
 
-HEADER_SIZE: int = lib.BBC_RECORD_HEADER_SIZE
-FOOTER_SIZE: int = lib.BBC_RECORD_FOOTER_SIZE
 _RECORDS_AT_A_TIME = 4096
 _PAGE_SIZE = 4096
-_CUT_SHORT = "expected a whole record, but the file is cut short"
 
 
 class Run(NamedTuple):
     """Verified records in a buffer, which the next run reuses."""
 
-    buffer: Any  # its slices are bytes
+    buffer: bytes | mmap
     starts: Starts  # of each record's framing, and then the end
     file: str | None
     numbers: range  # of the records in the file
@@ -57,10 +57,18 @@ class Run(NamedTuple):
 
 
 def read_records(source: Sources, *, shard: Shard = None) -> Iterator[bytes]:
-    """Each record's bytes, with both of its checksums verified.
+    """Streams the records of TFRecord files, verifying both checksums of each.
 
-    `source` is a path, a glob, an open binary file, bytes, or a list of those. With `shard` as
-    (index, count), that many readers share the records between them.
+    Args:
+        source: a path, a glob, a binary file, bytes, or a list of those; plain or compressed.
+        shard: (index, count), for that many readers to share the records between them.
+
+    Returns:
+        Each record's bytes.
+
+    Raises:
+        FormatError: at a bad record, once those before it have been yielded.
+        FileNotFoundError: if a file is missing, or a glob lacks one of a set of shards.
     """
     return chain.from_iterable(map(_records_in, runs(source, shard)))
 
@@ -79,7 +87,7 @@ def runs(source: Sources, shard: Shard) -> Iterator[Run]:
         raise ValueError(f"expected shard=(index, count) with 0 <= index < count, found {shard}")
     files = list_files(source)
     if len(files) >= count:
-        files, index, count = files[index::count], 0, 1
+        return chain.from_iterable(_runs_in_file(file, 0, 1) for file in files[index::count])
     return chain.from_iterable(_runs_in_file(file, index, count) for file in files)
 
 
@@ -92,11 +100,8 @@ def list_files(source: Any) -> list[Source]:
             raise FileNotFoundError(errno.ENOENT, "no file matches", path)
         check_glob(path, matches)
         return list(matches)
-    if (
-        isinstance(source, (bytes, bytearray, memoryview))
-        or hasattr(source, "read")
-        or not isinstance(source, Iterable)
-    ):
+    is_buffer = isinstance(source, (bytes, bytearray, memoryview))
+    if is_buffer or hasattr(source, "read") or not isinstance(source, Iterable):
         return [source]
     if not (files := [file for part in source for file in list_files(part)]):
         raise ValueError("expected at least one file, found an empty list")
@@ -105,20 +110,16 @@ def list_files(source: Any) -> list[Source]:
 
 def looks_like_records(stream: Stream) -> bool:
     head = stream.peek(HEADER_SIZE)
-    return not head or lib.bbc_record_size(head, len(head)) >= 0
+    return not head or native.claimed_size(head, len(head)) is not None
 
 
-def framing_error(result: int, record: int, position: int) -> FormatError:
-    """The error for a fault in the record that starts at `position`."""
-    in_length = fault(result)[1] == 0
-    doubt = ", so this may not be a TFRecord" if in_length and not position else ""
-    part = "length" if in_length else "data"
-    problems = {
-        lib.BBC_CUT_SHORT: _CUT_SHORT,
-        lib.BBC_BAD_CHECKSUM: f"expected the record's {part} to match its checksum{doubt}",
-        lib.BBC_TOO_LARGE: "expected a record length that a file could hold",
-    }
-    return FormatError(format_error(result, problems).problem, record=record, byte=position)
+def placed(error: FormatError, record: int, position: int) -> FormatError:
+    """An error in the framing of the record that starts at `position`."""
+    error.record = record
+    error.byte = position
+    if error.problem == native.BAD_LENGTH and not position:
+        error.problem += ", so this may not be a TFRecord"
+    return error
 
 
 def _runs_in_file(file: Source, index: int, count: int) -> Iterator[Run]:
@@ -136,50 +137,46 @@ def _runs_in_file(file: Source, index: int, count: int) -> Iterator[Run]:
 def _read_runs(window: Window, record: int, stop: int | None) -> Iterator[Run]:
     """The records that start before byte `stop`."""
     while stop is None or window.position < stop:
+        wanted = None if stop is None else stop - window.position
         try:
-            _fill_one_record(window, stop and stop - window.position)
+            _fill_one_record(window, wanted)
+            if not window.size:
+                return
+            starts = native.split(window.buffer, window.size, _RECORDS_AT_A_TIME)
         except FormatError as error:
-            error.record, error.byte = record, window.position
-            raise
-        if not window.size:
-            return
-        starts = np.empty(_RECORDS_AT_A_TIME + 1, np.int64)
-        count = lib.bbc_split_records(
-            byte_pointer(window.buffer), window.size, False, pointer(starts), _RECORDS_AT_A_TIME
-        )
-        if count < 0:
-            raise framing_error(count, record, window.position)
-        if stop is not None:
-            count = min(count, int(starts[:count].searchsorted(stop - window.position)))
-        starts, numbers = starts[: count + 1], range(record, record + count)
+            raise placed(error, record, window.position) from None
+        if wanted is not None:
+            starts = starts[: starts[:-1].searchsorted(wanted) + 1]
+        numbers = range(record, record + len(starts) - 1)
         yield Run(window.buffer, starts, window.stream.name, numbers, starts + window.position)
-        record += count
-        window.consume(starts.item(count))
+        record = numbers.stop
+        window.consume(starts.item(-1))
 
 
 def _fill_one_record(window: Window, wanted: int | None) -> None:
     if window.fill(HEADER_SIZE, wanted):
-        window.fill(lib.bbc_record_size(byte_pointer(window.buffer), window.size), wanted)
+        window.fill(native.claimed_size(window.buffer, window.size) or 0, wanted)
 
 
 def walk_headers(stream: Stream, size: int) -> Iterator[Starts]:
     """Where a plain file's records start, found without reading the data of large ones."""
-    buffer, starts = np.empty(16 * _PAGE_SIZE, np.uint8), np.empty(_RECORDS_AT_A_TIME + 1, np.int64)
-    position, record, step = 0, 0, HEADER_SIZE
+    buffer = np.empty(16 * _PAGE_SIZE, np.uint8)
+    position = 0
+    record = 0
+    step = HEADER_SIZE
     while position < size:
         stream.seek(position)
         filled = stream.read_full(buffer.data[:step])
-        count = lib.bbc_split_records(
-            pointer(buffer), filled, True, pointer(starts), _RECORDS_AT_A_TIME
-        )
-        if count < 0:
-            raise framing_error(count, record, position)
-        yield starts[:count] + position
-        last_start, end = starts[count - 1 : count + 1].tolist()
-        if position + end > size:
-            raise FormatError(_CUT_SHORT, record=record + count - 1, byte=position + last_start)
-        step = len(buffer) if end - last_start < _PAGE_SIZE else HEADER_SIZE
-        position, record = position + end, record + count
+        try:
+            starts = native.split(buffer, filled, _RECORDS_AT_A_TIME, headers_only=True) + position
+        except FormatError as error:
+            raise placed(error, record, position) from None
+        yield starts[:-1]
+        record += len(starts) - 1
+        last_start, position = starts[-2:].tolist()
+        if position > size:
+            raise FormatError(native.CUT_SHORT, record=record - 1, byte=last_start)
+        step = len(buffer) if position - last_start < _PAGE_SIZE else HEADER_SIZE
 
 
 def _first_record_from(stream: Stream, size: int, position: int) -> tuple[int, int]:

@@ -17,14 +17,14 @@ from .._io import (
     replacing,
     shared_file,
 )
-from .._native import lib
+from .._native.records import verified_size
 from ..errors import FormatError
 from ._framing import (
     FOOTER_SIZE,
     HEADER_SIZE,
     Starts,
-    framing_error,
     looks_like_records,
+    placed,
     walk_headers,
 )
 
@@ -34,6 +34,14 @@ class RecordFile:
 
     Opening reads every record's header, unless `index` names a file from `write_index`. Threads
     and forked workers can share one. It pickles unless it was given a file that is already open.
+
+    Args:
+        source: a path, bytes, or a binary file that can seek.
+        index: a file from `write_index`, or from DALI's tool.
+
+    Raises:
+        FormatError: if a header or the index is damaged; later, if a record that is read is.
+        ValueError: if the data is compressed or streamed.
     """
 
     def __init__(self, source: Source, index: Path | None = None) -> None:
@@ -57,17 +65,18 @@ class RecordFile:
         number = range(len(starts) - 1)[operator.index(number)]
         start = starts.item(number)
         size = starts.item(number + 1) - start
-        framed = self._file.read(start, size) if size <= MAX_ITEM_SIZE else b""
-        if (found := lib.bbc_verify_record(framed, len(framed))) == size:
-            return framed[HEADER_SIZE:-FOOTER_SIZE]
-        if size > MAX_ITEM_SIZE or found > 0:
-            expected = (
-                f"the index's {size} bytes" if found > 0 else f"at most {MAX_ITEM_SIZE} bytes"
-            )
-            raise FormatError(
-                f"expected a record of {expected}", file=self._name, record=number, byte=start
-            )
-        raise framing_error(found, number, start).within(self._name)
+        try:
+            return self._verified(start, size)
+        except FormatError as error:
+            raise placed(error, number, start).within(self._name) from None
+
+    def _verified(self, start: int, size: int) -> bytes:
+        if size > MAX_ITEM_SIZE:
+            raise FormatError(f"expected a record of at most {MAX_ITEM_SIZE} bytes")
+        framed = self._file.read(start, size)
+        if verified_size(framed) != size:
+            raise FormatError(f"expected a record of the index's {size} bytes")
+        return framed[HEADER_SIZE:-FOOTER_SIZE]
 
     def __iter__(self) -> Iterator[bytes]:
         return map(self.__getitem__, range(len(self)))
@@ -83,7 +92,11 @@ class RecordFile:
         self._file.close()
 
     def write_index(self, path: Path) -> None:
-        """Writes each record's offset and size, with its framing, on a line."""
+        """Writes each record's offset and size, with its framing, on a line.
+
+        Args:
+            path: the index file's name.
+        """
         rows = zip(self._starts.tolist(), np.diff(self._starts).tolist())
         with guarding_inputs():
             note_inputs([self._path] if self._path else [])

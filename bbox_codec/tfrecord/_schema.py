@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .._native import lib
+from .._native.examples import BYTES_LIST, FLOAT_LIST, INT64_LIST
 
-_KINDS = {"S": lib.BBC_BYTES_LIST, "f": lib.BBC_FLOAT_LIST, "i": lib.BBC_INT64_LIST}
+_KINDS = {"S": BYTES_LIST, "f": FLOAT_LIST, "i": INT64_LIST}
 
 
 class _Spec:
@@ -33,34 +33,60 @@ class _Spec:
         if min(self.shape, default=0) < 0 or math.prod(self.shape) >= 2**31:
             raise ValueError(f"expected a shape of fewer than 2**31 values, found {shape}")
 
+    @property
+    def holds_bytes(self) -> bool:
+        """Whether its column is a list of bytes, and not an array."""
+        return self.kind == BYTES_LIST
+
+    @property
+    def row_length(self) -> int:
+        """How many values a row has, unless it is ragged."""
+        return math.prod(self.shape)
+
     def __repr__(self) -> str:
         shape = f", {self.shape}" if self.shape else ""
         return f"{type(self).__name__}({self.dtype.name}{shape})"
 
 
 class Fixed(_Spec):
-    """A fixed number of values. `default` stands in where the feature is absent or has no kind."""
+    """A feature with a fixed number of values.
+
+    Args:
+        dtype: np.int64, np.float32 or bytes.
+        shape: that of each row.
+        default: stands in where the feature is absent or has no kind. Without it, that is an error.
+
+    Raises:
+        ValueError: for another type, or a default that does not fit.
+    """
 
     def __init__(
-        self, dtype: DTypeLike, shape: int | tuple[int, ...] = (), default: Any = None
+        self, dtype: DTypeLike, shape: int | tuple[int, ...] = (), default: ArrayLike | None = None
     ) -> None:
         self._set_type(dtype)
         self._set_shape(shape)
-        if default is not None:
-            values = (
-                np.array(default, object)
-                if self.kind == lib.BBC_BYTES_LIST
-                else exactly(default, self.dtype)
-            )
-            self.default = np.broadcast_to(values, self.shape).flatten()
-            if self.kind == lib.BBC_BYTES_LIST:
-                self.default[:] = list(map(as_bytes, self.default))
+        if default is None:
+            return
+        values = np.array(default, object) if self.holds_bytes else exactly(default, self.dtype)
+        self.default = np.broadcast_to(values, self.shape).flatten()
+        if self.holds_bytes:
+            self.default[:] = list(map(as_bytes, self.default))
 
 
 class Raw(_Spec):
-    """One bytes value that holds an array, as `array.tobytes()` gives it."""
+    """A feature with one bytes value that holds an array, as `array.tobytes()` gives it.
 
-    kind = lib.BBC_BYTES_LIST
+    Args:
+        dtype: the array's type.
+        shape: the array's shape.
+
+    Raises:
+        ValueError: for a type that has no fixed size.
+    """
+
+    kind = BYTES_LIST
+    holds_bytes = False
+    row_length = 1
 
     def __init__(self, dtype: DTypeLike, shape: int | tuple[int, ...]) -> None:
         self.dtype = np.dtype(dtype)
@@ -74,7 +100,14 @@ class Raw(_Spec):
 
 
 class Ragged(_Spec):
-    """Any number of values. A feature that is absent or has no kind is an empty row."""
+    """A feature with any number of values. One that is absent or has no kind is an empty row.
+
+    Args:
+        dtype: np.int64, np.float32 or bytes.
+
+    Raises:
+        ValueError: for another type.
+    """
 
     def __init__(self, dtype: DTypeLike) -> None:
         self._set_type(dtype)
@@ -88,17 +121,17 @@ Schema = Mapping[str, Spec]
 class RaggedColumn:
     """Rows of any length: row i is values[offsets[i]:offsets[i + 1]]."""
 
-    values: Any
+    values: NDArray[Any] | list[bytes]
     offsets: NDArray[np.int64]
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, row: int) -> Any:
+    def __getitem__(self, row: int) -> NDArray[Any] | list[bytes]:
         row = range(len(self))[operator.index(row)]
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[NDArray[Any] | list[bytes]]:
         return map(self.__getitem__, range(len(self)))
 
 

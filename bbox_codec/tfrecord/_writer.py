@@ -5,18 +5,23 @@ import struct
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .._io import MAX_ITEM_SIZE, Path, Sink, is_stream, open_sink, signals_that_raise, uninterrupted
-from .._native import checked, lib, pointer
+from .._native.example_encoding import Encoder
+from .._native.records import seal
+from ._columns import pieces_of
 from ._framing import FOOTER_SIZE, HEADER_SIZE
-from ._schema import Schema
-from ._staging import stage_columns, stage_example
+from ._schema import RaggedColumn, Schema
+from ._staging import stage_example
+
+Features = Mapping[str, ArrayLike | bytearray | memoryview | None]
+Column = ArrayLike | RaggedColumn | Sequence[ArrayLike]
 
 _FLUSH_SIZE = 2**19
 _FRAMING_SIZE = HEADER_SIZE + FOOTER_SIZE
@@ -24,13 +29,22 @@ _unsealed_header = struct.Struct("<Q4x").pack
 _UNSEALED_FOOTER = bytes(FOOTER_SIZE)
 
 
-def encode_example(features: Mapping[str, Any]) -> bytes:
-    """The bytes of an Example, as `Writer.write_example` stores them."""
+def encode_example(features: Features) -> bytes:
+    """Encodes one Example without writing it.
+
+    Args:
+        features: as for `Writer.write_example`.
+
+    Returns:
+        The bytes that `Writer.write_example` would store.
+
+    Raises:
+        TypeError: for a value of a wrong type.
+        ValueError: for a value that a feature cannot hold.
+    """
     staged = stage_example(features)
-    out, size = _encode(
-        lib.bbc_encode_staged, (staged, len(staged)), np.empty(2 * len(staged) + 64, np.uint8)
-    )
-    return out[HEADER_SIZE : size - FOOTER_SIZE].tobytes()
+    framed = Encoder(2 * len(staged) + 64).staged(staged)
+    return framed[HEADER_SIZE:-FOOTER_SIZE].tobytes()
 
 
 class Writer:
@@ -53,7 +67,7 @@ class Writer:
         self._records: list[bytes] = []
         self._examples: list[bytes] = []
         self._pending_size = 0
-        self._encoded = np.empty(0, np.uint8)
+        self._encoder = Encoder()
         self._name = file if isinstance(file, (str, os.PathLike)) else "a TFRecord"
         self._file: Sink
         if isinstance(file, (str, os.PathLike)):
@@ -89,7 +103,14 @@ class Writer:
                     self._state = "is closed"
 
     def write(self, record: bytes | bytearray | memoryview) -> None:
-        """Writes one record of any bytes."""
+        """Writes one record.
+
+        Args:
+            record: any bytes.
+
+        Raises:
+            ValueError: if it is too large to be read back, or the writer is closed.
+        """
         data = record if type(record) is bytes else memoryview(record).tobytes()
         size = len(data) + _FRAMING_SIZE
         if size > MAX_ITEM_SIZE:
@@ -102,8 +123,16 @@ class Writer:
             if self._pending_size > _FLUSH_SIZE:
                 self._flush()
 
-    def write_example(self, features: Mapping[str, Any]) -> None:
-        """Writes one Example. A value is a number, bytes or str, or a list or array of those."""
+    def write_example(self, features: Features) -> None:
+        """Writes one Example.
+
+        Args:
+            features: by name, a number, bytes or str, or a list or array of one of those.
+
+        Raises:
+            TypeError: for a value of another type.
+            ValueError: for a number that does not fit, an empty list, or lists of unequal lengths.
+        """
         staged = stage_example(features)
         size = len(staged)
         if size > MAX_ITEM_SIZE // 2:  # only encoding it tells whether it is too large
@@ -117,16 +146,22 @@ class Writer:
             if self._pending_size > _FLUSH_SIZE:
                 self._flush()
 
-    def write_batch(self, columns: Mapping[str, Any], schema: Schema) -> None:
-        """Writes one Example for each row of columns like those that `read_batches` gives.
+    def write_batch(self, columns: Mapping[str, Column], schema: Schema) -> None:
+        """Writes one Example for each row of some columns.
 
-        A ragged column may also be a sequence of rows.
+        Args:
+            columns: like those that `read_batches` gives. A ragged one may be a sequence of rows.
+            schema: a `Fixed`, `Raw` or `Ragged` for each column.
+
+        Raises:
+            TypeError: for a value of a wrong type.
+            ValueError: if a column does not fit the schema, or the columns differ in length.
         """
-        pieces = stage_columns(columns, schema)
+        pieces = pieces_of(columns, schema)
         with self._lock, self._whole_step():
             self._write_pending()
             for piece, rows in pieces:
-                self._write_encoded(lib.bbc_encode_columns, piece, len(piece), rows)
+                self._seal_and_write(self._encoder.columns(piece, rows))
 
     def _flush(self) -> None:
         with self._whole_step():
@@ -147,22 +182,17 @@ class Writer:
 
     def _write_pending(self) -> None:
         if self._examples:
-            staged = b"".join(self._examples)
-            self._write_encoded(lib.bbc_encode_staged, staged, len(staged))
+            self._seal_and_write(self._encoder.staged(b"".join(self._examples)))
         if self._records:
             self._seal_and_write(_unsealed(self._records))
         self._examples.clear()
         self._records.clear()
         self._pending_size = 0
 
-    def _write_encoded(self, encoder: Callable[..., int], *arguments: Any) -> None:
-        self._encoded, size = _encode(encoder, arguments, self._encoded)
-        self._seal_and_write(self._encoded[:size])
-
     def _seal_and_write(self, framed: NDArray[np.uint8]) -> None:
         if len(framed) > MAX_ITEM_SIZE:
             _check_each_size(framed)
-        checked(lib.bbc_seal_records(pointer(framed), len(framed)))
+        seal(framed)
         self._file.write(framed.data)
         self._file.flush()  # a forked child would otherwise write the buffer a second time
 
@@ -194,15 +224,6 @@ def _unsealed(records: list[bytes]) -> NDArray[np.uint8]:
     for data in records:
         parts += _unsealed_header(len(data)), data, _UNSEALED_FOOTER
     return np.frombuffer(bytearray().join(parts), np.uint8)
-
-
-def _encode(
-    encoder: Callable[..., int], arguments: tuple[Any, ...], out: NDArray[np.uint8]
-) -> tuple[NDArray[np.uint8], int]:
-    """The buffer, which is a new one if `out` is too small, and the size of what it holds."""
-    while (size := checked(encoder(*arguments, pointer(out), len(out)))) > len(out):
-        out = np.empty(size + size // 4, np.uint8)
-    return out, size
 
 
 def _too_large(size: int) -> ValueError:

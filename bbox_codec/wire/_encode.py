@@ -6,18 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._native import fault, lib, pointer
+from .._native.wire import pack_records
 from ..detections import Detections
-from ..geometry import Placement, xyxy_planes_to_xywh
-from ..geometry import masks as _masks
+from ..geometry import Placement, planes
+from ..geometry.masks import Masks, size_of, to_payload
 from . import _layouts
-from ._layouts import COUNT_SIZE, POSE_POINTS, RAW_BOX, ROTATED_BOX, Header
+from ._layouts import COUNT_SIZE, POSE_POINTS, ROTATED_BOX, Header
 
 
 def encode(detections: Detections, *, capacity: int | None = None) -> bytes:
-    """The payload that a device would send, with room for `capacity` detections.
+    """Makes the payload that a device would send. Its layout follows from what the detections hold.
 
-    The layout follows from what `detections` holds. Corners and keypoints round to whole pixels.
+    Corners and keypoints round to whole pixels, and padding is zero.
+
+    Args:
+        detections: one frame's results.
+        capacity: how many detections the payload has room for; by default, just these.
+
+    Returns:
+        The payload.
+
+    Raises:
+        ValueError: if the detections pass the capacity, or a value does not fit its field.
     """
     if not isinstance(detections, Detections):
         raise TypeError(f"expected Detections, found {type(detections).__name__}")
@@ -27,26 +37,26 @@ def encode(detections: Detections, *, capacity: int | None = None) -> bytes:
         raise ValueError(f"expected a capacity from {count} to 2**32 - 1, found {capacity}")
     if detections.obb is not None:
         return _encode_rotated(detections, detections.obb, capacity)
-    sections: dict[str, NDArray[Any]] = {"records": _records(detections)}
+    records = _records(detections)
+    sections: dict[str, Any] = {"records": records}
     if (masks := detections.masks) is not None:
-        at_source_size = (detections.placement, detections.model_size) == (
-            Placement(),
-            masks.shape[:0:-1],
+        at_source_size = (
+            detections.model_size == size_of(masks) and detections.placement == Placement()
         )
         if at_source_size and detections.keypoints is None:
-            return _encode_source_masks(sections["records"], masks, capacity)
-        sections["masks"] = np.ascontiguousarray(_masks.to_payload(masks, at_source_size))
+            return _encode_source_masks(records, masks, capacity)
+        sections["masks"] = np.ascontiguousarray(to_payload(masks, at_source_size))
     if detections.keypoints is not None:
         sections["poses"] = _poses(detections.keypoints)
-    parts: list[Any] = [count.to_bytes(COUNT_SIZE, "little")]
+    parts = [count.to_bytes(COUNT_SIZE, "little")]
     for name, section in sections.items():
         parts += section, bytes((capacity - count) * _layouts.SECTIONS[name].itemsize)
     return b"".join(parts)
 
 
-def _after_header(header: Header, records: NDArray[Any], masks: bytes = b"") -> bytes:
-    head = header.pack() + records.tobytes()
-    return (head.ljust(header.masks_start, b"\0") + masks).ljust(header.size, b"\0")
+def _after_header(header: Header, records: bytes, masks: bytes = b"") -> bytes:
+    before_masks = (header.pack() + records).ljust(header.masks_start, b"\0")
+    return (before_masks + masks).ljust(header.size, b"\0")
 
 
 def _require(holds: NDArray[np.bool_], expected: str) -> None:
@@ -54,22 +64,12 @@ def _require(holds: NDArray[np.bool_], expected: str) -> None:
         raise ValueError(f"expected {expected} in detection {np.argwhere(~holds)[0, 0]}")
 
 
-def _records(detections: Detections) -> NDArray[np.uint8]:
-    planes = np.rint(detections.xyxy.T).astype(np.float64, order="C")
+def _records(detections: Detections) -> bytes:
+    corners = np.rint(detections.xyxy.T).astype(np.float64, order="C")
+    planes.xyxy_to_xywh(corners)
     score = np.ascontiguousarray(detections.score, np.float32)
     class_id = np.ascontiguousarray(detections.class_id, np.int32)
-    if planes.shape != (4, len(score)) or class_id.shape != score.shape:
-        raise ValueError("expected xyxy, score and class_id to have one row for each detection")
-    xyxy_planes_to_xywh(planes)
-    records = np.empty(score.size * RAW_BOX.itemsize, np.uint8)
-    result = lib.bbc_pack_boxes(
-        pointer(planes), pointer(score), pointer(class_id), len(score), pointer(records)
-    )
-    if result < 0:
-        code, index = fault(result)
-        expected = "a finite score" if code == lib.BBC_NOT_FINITE else "a box that fits int32"
-        raise ValueError(f"expected {expected} in detection {index}")
-    return records
+    return pack_records(corners, score, class_id)
 
 
 def _poses(keypoints: NDArray[np.float32]) -> NDArray[Any]:
@@ -87,15 +87,13 @@ def _encode_rotated(detections: Detections, obb: NDArray[np.float32], capacity: 
         raise ValueError(f"no payload layout holds {detections.layout}")
     _require(np.isfinite(obb).all(axis=1) & np.isfinite(detections.score), "a finite box and score")
     records = np.zeros(len(obb), ROTATED_BOX)
-    records["obb"], records["score"], records["class_id"] = (
-        obb,
-        detections.score,
-        detections.class_id,
-    )
+    records["obb"] = obb
+    records["score"] = detections.score
+    records["class_id"] = detections.class_id
     header = Header(_layouts.ROTATED_MAGIC, len(obb), capacity)
-    return _after_header(header, records)
+    return _after_header(header, records.tobytes())
 
 
-def _encode_source_masks(records: NDArray[Any], masks: _masks.Masks, capacity: int) -> bytes:
+def _encode_source_masks(records: bytes, masks: Masks, capacity: int) -> bytes:
     header = Header(_layouts.MASKS_MAGIC, len(masks), capacity, *masks.shape[1:])
     return _after_header(header, records, ((masks > 127) * np.uint8(255)).tobytes())

@@ -2,16 +2,16 @@
 
 import struct
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._choices import Kind, check_choice
+from .._native.wire import COUNT_SIZE as COUNT_SIZE
 from ..errors import FormatError
 from ..geometry.masks import PAYLOAD_MASK_SIDE
+from ..geometry.sizes import MAX_SIDE
 
-Kind = Literal["bbox", "pose", "segmentation", "segmentation-pose"]
-
-COUNT_SIZE = 4
 POSE_POINTS = 17
 RAW_BOX = np.dtype(
     [("x", "<i4"), ("y", "<i4"), ("w", "<i4"), ("h", "<i4"), ("score", "<f4"), ("class_id", "<i4")]
@@ -19,8 +19,10 @@ RAW_BOX = np.dtype(
 ROTATED_BOX = np.dtype(
     [("obb", "<f4", (5,)), ("score", "<f4"), ("class_id", "<i4"), ("reserved", "<u4")]
 )
-ROTATED_MAGIC, MASKS_MAGIC, SUPERPOINT_MAGIC = b"OBV1", b"MAS1", b"FPV1"
-MAGICS = (ROTATED_MAGIC, MASKS_MAGIC, SUPERPOINT_MAGIC)
+ROTATED_MAGIC = b"OBV1"
+MASKS_MAGIC = b"MAS1"
+SUPERPOINT_MAGIC = b"FPV1"
+_MAGICS = (ROTATED_MAGIC, MASKS_MAGIC, SUPERPOINT_MAGIC)
 
 SECTIONS: dict[str, np.dtype[Any]] = {
     "records": RAW_BOX,
@@ -39,22 +41,39 @@ _SLOT_SIZES = {kind: sum(SECTIONS[name].itemsize for name in KINDS[kind]) for ki
 def slot_size(kind: str) -> int:
     """The bytes that each unit of capacity adds to a payload."""
     if kind not in KINDS:
-        raise ValueError(f"expected kind to be one of {', '.join(KINDS)}, found {kind!r}")
+        check_choice("kind", kind, Kind)
     return _SLOT_SIZES[kind]
 
 
-@lru_cache(maxsize=64)
-def sections(kind: str, size: int) -> dict[str, tuple[int, np.dtype[Any]]]:
-    """The start and element type of each section in a payload of this size."""
+def capacity_of(kind: str, size: int) -> int:
+    """That of a payload with sections, whose size must be exact."""
     capacity, spare = divmod(size - COUNT_SIZE, slot_size(kind))
     if spare:
         expected = f"4 + {slot_size(kind)}K bytes for kind {kind!r}"
         raise FormatError(f"expected {expected}, found {size}", byte=max(size - spare, 0))
-    start, found = COUNT_SIZE, {}
+    return capacity
+
+
+class Section(NamedTuple):
+    name: str
+    start: int
+    element: np.dtype[Any]
+
+
+@lru_cache(maxsize=64)
+def extra_sections(kind: str, size: int) -> tuple[Section, ...]:
+    """The sections after the records in a payload of this size."""
+    capacity = capacity_of(kind, size)
+    start = COUNT_SIZE
+    sections = []
     for name in KINDS[kind]:
-        found[name] = start, SECTIONS[name]
+        sections.append(Section(name, start, SECTIONS[name]))
         start += capacity * SECTIONS[name].itemsize
-    return found
+    return tuple(sections[1:])
+
+
+def has_magic(data: bytes | memoryview) -> bool:
+    return bytes(data[:4]) in _MAGICS
 
 
 class Header(NamedTuple):
@@ -108,7 +127,7 @@ MAX_HEADER_SIZE = _HEADERS[MASKS_MAGIC].size
 
 
 def parse_header(data: bytes | memoryview) -> Header:
-    """Checks a header that starts with one of `MAGICS`. The body need not be there yet."""
+    """Checks a header that starts with a magic number. The body need not be there yet."""
     magic = bytes(data[:4])
     if magic == SUPERPOINT_MAGIC:
         raise FormatError("found a SuperPoint payload (FPV1), which holds no boxes", byte=0)
@@ -121,15 +140,19 @@ def parse_header(data: bytes | memoryview) -> Header:
 @lru_cache(maxsize=1024)
 def _parse_whole_header(data: bytes) -> Header:
     magic, *stored = _HEADERS[data[:4]].unpack(data)
-    header = Header(magic, *stored[3 : 5 if magic == ROTATED_MAGIC else 7])
+    _, _, _, count, capacity, *rest = stored
+    mask_shape = rest[:2] if magic == MASKS_MAGIC else ()
+    header = Header(magic, count, capacity, *mask_shape)
     for index, ((name, expected), found) in enumerate(zip(header.fields().items(), stored)):
         if found != expected:
             problem = f"expected {name} {expected} in this {magic.decode()} header, found {found}"
-            raise FormatError(problem, byte=max(4 + 2 * index, 4 * index))
+            is_short_field = index < 2  # the version and the header's size have two bytes each
+            raise FormatError(problem, byte=4 + 2 * index if is_short_field else 4 * index)
     if header.boxes > header.capacity:
         problem = f"expected at most {header.capacity} boxes, found a count of {header.boxes}"
         raise FormatError(problem, byte=12)
-    if magic == MASKS_MAGIC and not (0 < header.mask_height <= 2**24 >= header.mask_width > 0):
+    mask_sides = header.mask_width, header.mask_height
+    if magic == MASKS_MAGIC and not all(0 < side <= MAX_SIDE for side in mask_sides):
         problem = f"expected a mask size, found {header.mask_width}x{header.mask_height}"
         raise FormatError(problem, byte=20)
     return header

@@ -2,25 +2,21 @@
 
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from .._choices import Kind
 from .._io import Source, Stream, Window, open_source
+from .._native.wire import Starts
 from ..detections import DetectionBatch, Detections
 from ..errors import FormatError
-from ..geometry import Size, checked_size
+from ..geometry.sizes import Side, Size, checked_size
 from . import _layouts
-from ._batch import (
-    FrameSize,
-    Starts,
-    checked_frame_size,
-    cut_frame,
-    decode_frames,
-    next_frame_size,
-    split,
-)
+from ._batch import decode_frames
 from ._decode import decode
-from ._layouts import COUNT_SIZE, Kind
+from ._frames import FrameSize, checked_frame_size, cut_frame, next_frame_size, split
+from ._layouts import COUNT_SIZE
 
 # A count such as 376 starts like zlib data, but real compressed data reads as a higher count.
 _MAX_PLAIN_COUNT = 2**16
@@ -28,19 +24,31 @@ _MAX_PLAIN_COUNT = 2**16
 
 def read_recording(
     source: Source,
-    width: int | None = None,
-    height: int | None = None,
+    width: Side | None = None,
+    height: Side | None = None,
     *,
     frame_size: FrameSize,
     kind: Kind = "bbox",
     start: int = 0,
     stop: int | None = None,
 ) -> Iterator[DetectionBatch]:
-    """Streams payloads stored one after another, as batches of the frames that have arrived.
+    """Streams payloads that are stored one after another.
 
-    `frame_size` is each frame's length in bytes, or "packed" if each was cut after its last box.
-    Only frames `start` to `stop` - 1 are decoded; a plain file of one frame size is read only
-    there. Every whole frame before a bad one is yielded before the error.
+    Args:
+        source: a path, bytes, a binary file, a pipe or a socket; plain or compressed.
+        width: the source picture's width. Without a size, boxes are not clamped.
+        height: the source picture's height.
+        frame_size: each frame's length in bytes, or "packed" if each was cut after its last box.
+        kind: what follows the boxes in each payload.
+        start: the first frame to decode. A plain file of one frame size is read only from there.
+        stop: the frame to stop before. A plain source is left standing at that frame.
+
+    Returns:
+        Batches of the frames that have arrived, each with its `first_frame`.
+
+    Raises:
+        FormatError: at a bad frame, once every whole frame before it has been yielded.
+        ValueError: for a wrong size, `frame_size`, `kind` or range.
     """
     size = None if width is None and height is None else checked_size(width, height)
     frame_size = checked_frame_size(frame_size, kind)
@@ -50,35 +58,60 @@ def read_recording(
 
 
 def count_frames(source: Source, *, frame_size: FrameSize) -> int:
-    """The number of frames in a recording. A plain file of one frame size is only measured."""
+    """Counts a recording's frames. A plain file of one frame size is only measured.
+
+    Args:
+        source: as for `read_recording`.
+        frame_size: each frame's length in bytes, or "packed".
+
+    Returns:
+        The number of frames.
+
+    Raises:
+        FormatError: if the recording ends inside a frame.
+    """
     frame_size = checked_frame_size(frame_size, "bbox")
     with open_source(source, looks_like_payloads) as stream:
         size = stream.size()
         skipped = size // frame_size if size and frame_size != "packed" else 0
-        return skipped + sum(len(s) - 1 for _, _, s in _runs(stream, frame_size, skipped, None))
+        runs = _runs(stream, frame_size, skipped, None)
+        return skipped + sum(len(run.starts) - 1 for run in runs)
 
 
 def read_payload(
-    source: Source, width: int | None = None, height: int | None = None, *, kind: Kind = "bbox"
+    source: Source, width: Side | None = None, height: Side | None = None, *, kind: Kind = "bbox"
 ) -> Detections:
-    """Decodes a file of one payload. Data after its last box is an error, as it may be more."""
+    """Decodes a file of one payload.
+
+    Args:
+        source: as for `read_recording`.
+        width: the source picture's width. Without a size, boxes are not clamped.
+        height: the source picture's height.
+        kind: what follows the boxes.
+
+    Returns:
+        The detections.
+
+    Raises:
+        FormatError: if it is damaged, or has data after its last box, which may be more frames.
+    """
     with open_source(source, looks_like_payloads) as stream:
         window = Window(stream)
         window.fill(_layouts.MAX_HEADER_SIZE)
-        tagged = window.buffer[:4] in _layouts.MAGICS
-        if tagged:
+        has_magic = _layouts.has_magic(window.view())
+        if has_magic:
             end = _layouts.parse_header(window.view()).size
         else:
             end = next_frame_size(window.view(), "packed")
         if not window.fill(end):
             raise cut_frame(window.remaining(), end)
-        sectioned = kind != "bbox" and not tagged
-        while sectioned and window.fill(window.size + 1):
+        has_sections = kind != "bbox" and not has_magic
+        while has_sections and window.fill(window.size + 1):
             pass
         detections = decode(window.view(), width, height, kind=kind)
-        if sectioned:
-            second_section, _ = list(_layouts.sections(kind, window.size).values())[1]
-            _refuse_more_data(window.view()[end:second_section], end)
+        if has_sections:
+            records_end = _layouts.extra_sections(kind, window.size)[0].start
+            _refuse_more_data(window.view()[end:records_end], end)
         else:
             window.consume(end)
             while window.fill(1):
@@ -100,7 +133,7 @@ def _refuse_more_data(padding: memoryview, position: int) -> None:
 
 def looks_like_payloads(stream: Stream) -> bool:
     head = stream.peek(COUNT_SIZE)
-    return head in _layouts.MAGICS or int.from_bytes(head, "little") < _MAX_PLAIN_COUNT
+    return _layouts.has_magic(head) or int.from_bytes(head, "little") < _MAX_PLAIN_COUNT
 
 
 def _batches(
@@ -117,11 +150,13 @@ def _batches(
         for window, first, starts in _runs(stream, frame_size, start, stop):
             data = window.view()[starts[0] :]
             position = window.position + int(starts[0])
-            starts, failure = starts - starts[0], None
+            starts = starts - starts[0]
+            failure = None
             try:
                 batch = decode_frames(data, starts, size, kind)
             except FormatError as error:
-                batch = decode_frames(data, starts[: (error.frame or 0) + 1], size, kind)
+                good_frames = error.frame or 0
+                batch = decode_frames(data, starts[: good_frames + 1], size, kind)
                 failure = error.within(frame=first, byte=position)
             if len(batch):
                 batch.first_frame = first
@@ -130,11 +165,17 @@ def _batches(
                 raise failure
 
 
-def _runs(
-    stream: Stream, frame_size: FrameSize, start: int, stop: int | None
-) -> Iterator[tuple[Window, int, Starts]]:
-    """Each run of whole frames: the window that holds it, its first frame's number, its starts."""
-    frame, window = 0, Window(stream)
+class _Run(NamedTuple):
+    """Whole frames that have arrived."""
+
+    window: Window
+    first_frame: int
+    starts: Starts  # in the window
+
+
+def _runs(stream: Stream, frame_size: FrameSize, start: int, stop: int | None) -> Iterator[_Run]:
+    frame = 0
+    window = Window(stream)
     if start and frame_size != "packed" and (size := stream.size()) is not None:
         frame = min(start, size // frame_size)
         window.position = frame * frame_size
@@ -149,10 +190,11 @@ def _runs(
         except FormatError as error:
             raise error.within(frame=frame, byte=window.position) from None
         starts = split(window.view(), frame_size)
-        wanted = starts[max(start - frame, 0) : None if stop is None else stop - frame + 1]
-        if len(wanted) > 1:
-            yield window, max(start, frame), wanted
-        taken = len(starts) - 1 if stop is None else min(len(starts) - 1, stop - frame)
+        arrived = len(starts) - 1
+        taken = arrived if stop is None else min(arrived, stop - frame)
+        skipped = max(start - frame, 0)
+        if skipped < taken:
+            yield _Run(window, frame + skipped, starts[skipped : taken + 1])
         frame += taken
         window.consume(int(starts[taken]))
     if stream.seekable:

@@ -5,7 +5,7 @@ from ..errors import needs_extra
 with needs_extra("images"):
     from ..datasets.formats.yolo._config import read_names
     from ..datasets.formats.yolo._labels import Problem, read_labels, write_labels
-    from ..pictures._files import read_picture
+    from ..pictures.files import read_picture
     from . import steps
     from ._augment import Augment
     from ._dataset import Dataset, collate

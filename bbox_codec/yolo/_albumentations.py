@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import geometry
 from ..geometry import BoxFormat, Floats
-from ..pictures._files import Pixels
+from ..pictures.files import Pixels
 
 _MARGIN = 1e-6  # it refuses a box that rounding puts on or past an edge
 _FORMATS: dict[str, tuple[BoxFormat, bool]] = {  # ours, and whether it is in pixels

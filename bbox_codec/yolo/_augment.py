@@ -36,7 +36,8 @@ class Augment:
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(Augment)[:-1]):
-            if not 0 <= getattr(self, name) <= (limit := _LIMITS.get(name, 1)):
+            limit = _LIMITS.get(name, 1)
+            if not 0 <= getattr(self, name) <= limit:
                 raise ValueError(f"expected {name} from 0 to {limit}, found {getattr(self, name)}")
         if self.albumentations is not None and not callable(self.albumentations):
             raise TypeError("expected albumentations to be callable, such as a Compose")

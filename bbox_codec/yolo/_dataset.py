@@ -16,9 +16,9 @@ from ..datasets.formats.yolo._labels import Labels, Problem
 from ..datasets.formats.yolo._pairing import names_of, pair
 from ..errors import FormatError
 from ..geometry import Floats, Placement, Size
-from ..pictures import _files as _pictures
-from ..pictures._disk_cache import DEFAULT_CACHE_SIZE, DiskCache
-from ..pictures._files import Picture
+from ..pictures import files as _pictures
+from ..pictures.disk_cache import DEFAULT_CACHE_SIZE, DiskCache
+from ..pictures.files import Picture
 from . import steps
 from ._augment import Augment
 from ._random import Randomness

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import geometry
-from .._native import checked, lib, pointer
+from .._native.pictures import Sampling, adjust_hsv, scale_picture
+from .._native.pictures import size_of_planes as _size_of
 from ..geometry import Floats, Placement, Size
-from ..pictures._files import Pixels, fitted_size, resized
+from ..pictures.files import Pixels, fitted_size, resized
 from ._albumentations import albumentations
 
 __all__ = [
@@ -37,10 +38,6 @@ Sample = tuple[Pixels, Floats]
 Matrix = NDArray[np.float64]
 
 GREY = 114
-
-# glibc hands freed memory back to the system, to fault it in again for the next sample, until it
-# has seen a larger block freed. This one is never touched, and saves a quarter of a sample's time.
-np.empty(30 * 2**20, np.uint8)
 
 
 class Tile(NamedTuple):
@@ -140,14 +137,7 @@ def hsv(sample: Sample, hue: float, saturation: float, value: float) -> Sample:
         raise ValueError(
             f"expected a hue and two gains from 0 to 2, found {hue}, {saturation} and {value}"
         )
-    image = _rows(sample[0])
-    out = np.empty(sample[0].shape, np.uint8)
-    checked(
-        lib.bbc_adjust_hsv(
-            pointer(image), image.size // 3, hue % 1, saturation, value, pointer(out)
-        )
-    )
-    return out, sample[1]
+    return adjust_hsv(sample[0], hue % 1, saturation, value), sample[1]
 
 
 def flip_left_right(sample: Sample) -> Sample:
@@ -160,14 +150,6 @@ def flip_up_down(sample: Sample) -> Sample:
     labels = sample[1].copy()
     labels[:, 2] = 1 - labels[:, 2]
     return sample[0][:, ::-1].copy(), labels
-
-
-def _size_of(image: Pixels) -> Size:
-    if image.dtype != np.uint8 or image.ndim != 3 or len(image) != 3:
-        raise ValueError(
-            f"expected a uint8 image of shape (3, h, w), found {image.dtype} {image.shape}"
-        )
-    return image.shape[2], image.shape[1]
 
 
 def _rows(image: Pixels) -> Pixels:
@@ -211,22 +193,16 @@ def _scale_tiles(scene: Scene, matrix: Matrix, size: int) -> Pixels:
     out = np.full((3, size, size), GREY, np.uint8)
     (gain_x, _, shift_x), (_, gain_y, shift_y), _ = matrix.tolist()
 
-    def sampling(
-        gain: float, shift: float, corner: int, low: int, high: int
-    ) -> list[tuple[float, float, int, int]]:
+    def sampling(gain: float, shift: float, corner: int, low: int, high: int) -> Sampling:
         first, last = (
             min(max(math.ceil(edge * gain + shift - 0.5), 0), size) for edge in (low, high)
         )
-        return [(1 / gain, -shift / gain - corner, first, last)]
+        return Sampling(1 / gain, -shift / gain - corner, first, last)
 
     for tile in scene.tiles:
         image, (x1, y1, x2, y2) = tile.sample[0], _visible(tile, scene.size)
         x, y = sampling(gain_x, shift_x, tile.x, x1, x2), sampling(gain_y, shift_y, tile.y, y1, y2)
-        checked(
-            lib.bbc_scale_picture(
-                pointer(_rows(image)), *_size_of(image), pointer(out), size, size, x, y
-            )
-        )
+        scale_picture(image, out, x, y)
     return out
 
 

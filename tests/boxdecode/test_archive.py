@@ -72,7 +72,7 @@ def test_overrides_go_field_by_field(tmp_path):
     assert decoder(LEVELS).size == (512, 300)
     assert bc.boxdecode.read_archive(tmp_path / "m.tar.gz")["frame_size"] == 580
     assert os.listdir(tmp_path) == ["m.tar.gz"]
-    with pytest.raises(bc.FormatError, match="pass decode_type"):
+    with pytest.raises(bc.FormatError, match="pass `decode_type`"):
         decoder(LEVELS[:1])
     with pytest.raises(ValueError, match="top_k"):
         bc.BoxDecoder.from_archive(tmp_path / "m.tar.gz", top_k=-1)

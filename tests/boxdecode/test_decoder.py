@@ -126,10 +126,10 @@ def test_describe(capsys):
         ("yolov8", {}, np.zeros((1, 9, 0), np.float32), "expects"),
         ("yolov8-seg", {}, LEVELS, "prototypes"),
         ("yolov8", {"num_classes": 80}, LEVELS, "80.*5"),
-        ("yolov8", {"model_size": (64, 64)}, np.zeros((1, 84, 84), np.float32), "set channels"),
+        ("yolov8", {"model_size": (64, 64)}, np.zeros((1, 84, 84), np.float32), "set `channels`"),
         ("yolov8", {}, planted.v8_exported(THING, "yolov8", "pose"), "above 1.05"),
         ("yolov8", {"quantization": [(1, 0)]}, [np.int8(head) for head in LEVELS], "6 heads"),
-        ("yolo26", {}, np.full((1, 2100, 6), 0.5, np.float32), "class number"),
+        ("yolo26", {}, np.full((1, 300, 6), 0.5, np.float32), "class number"),
     ],
 )
 def test_errors_say_what_to_change(decode_type, options, heads, cause):

@@ -20,11 +20,6 @@ from tests.boxdecode.reference.families.yolov8 import EITHER_KIND_OF_HEAD
 from tests.boxdecode.reference.model import Model
 from tests.boxdecode.reference.unmapping import Placement
 
-NMS_FREE_DEFAULT = pytest.mark.xfail(strict=True, reason="overlaps above 0.7 are not yet dropped")
-NMS_FREE_PAIRS = pytest.mark.xfail(strict=True, reason="iou_threshold=1 keeps only the best class")
-AGNOSTIC_PAIRS = pytest.mark.xfail(strict=True, reason="only NMS removes a cell's second class")
-TABLE_STRIDES = pytest.mark.xfail(strict=True, reason="a table is taken to have strides 8 to 32")
-
 
 def model_of(case):
     return Model(case.decode_type, WIDE_MODEL)
@@ -223,9 +218,7 @@ def test_a_weak_class_is_found_behind_many_better_candidates(case):
 
 
 @each(DISTINCT)
-def test_agnostic(request, case):
-    if case.decode_type in ("detr-focal", "centernet"):
-        request.applymarker(AGNOSTIC_PAIRS)
+def test_agnostic(case):
     # With no padding, no box is clipped to nothing, so NMS sees every one.
     draw_frame(case, agnostic=True, source_size=WIDE_MODEL).check()
 
@@ -235,7 +228,6 @@ def test_agnostic_with_an_iou_threshold(case):
     draw_frame(case, agnostic=True, iou_threshold=0.33, source_size=WIDE_MODEL).check()
 
 
-@AGNOSTIC_PAIRS
 def test_agnostic_keeps_one_class_for_a_box_on_the_padding():
     """Clipping leaves such a box no area, so it overlaps nothing, not even its own copy."""
     draw_frame(case_named("effdet levels"), agnostic=True, source_size=TALL_PICTURE).check()
@@ -246,7 +238,6 @@ def test_one_to_one_heads_keep_every_pair(case):
     draw_frame(case, iou_threshold=None, crowded=False).check()
 
 
-@NMS_FREE_DEFAULT
 @each(NMS_FREE)
 def test_one_to_many_heads_lose_their_duplicates_by_default(case):
     draw_frame(case, iou_threshold=None, edit=make_boxes_seven_cells_wide).check()
@@ -260,13 +251,11 @@ def make_boxes_seven_cells_wide(heads, rng):
         head[:] = between_3_and_4[:, None, None] if has_bins else 3.5
 
 
-@NMS_FREE_PAIRS
 @each(NMS_FREE)
 def test_an_iou_threshold_of_one_keeps_every_pair(case):
     draw_frame(case, iou_threshold=1).check()
 
 
-@AGNOSTIC_PAIRS
 @each(NMS_FREE)
 def test_agnostic_one_to_one_heads(case):
     draw_frame(case, iou_threshold=None, crowded=False, agnostic=True).check()
@@ -317,9 +306,7 @@ def test_class_counts_that_match_other_depths(case, num_classes):
 
 @each(named("yolov8 levels", "yolo26-pose levels", "yolov8 exported", "yolox exported"))
 @pytest.mark.parametrize("strides", [(4, 8, 16, 32), (8, 16, 32, 64)], ids=["P2", "P6"])
-def test_usual_strides_are_inferred(request, case, strides):
-    if case.layout.name == "exported":
-        request.applymarker(TABLE_STRIDES)
+def test_usual_strides_are_inferred(case, strides):
     frame = draw_frame(case, strides=strides)
     del frame.options["strides"]
     frame.check()

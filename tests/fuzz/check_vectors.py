@@ -5,13 +5,17 @@ import subprocess
 import sys
 
 INTEGERS = "bfloat16", "float16", "int8", "uint8", "int16", "uint16", "int32"
-SCANS = "any_in_field", "mark_rows", "mark_columns"
+SCANS = "mark_rows", "mark_columns"
 # A function, and an instruction at the heart of its loop on x86-64 and on aarch64.
 HOT_LOOPS = {
     "bbc_unpack_frames": (r"cvtdq2ps", r"scvtf\s+v"),
     "find_not_finite": (r"vpmaxud.*ymm", r"umax\s+v"),
     **{f"{scan}_float32": (r"vcmp\w+ps.*ymm", r"fcmg[et]\s+v") for scan in SCANS},
     **{f"{scan}_{name}": (r"vpcmp.*ymm", r"\tcm[gh]\w\s+v") for scan in SCANS for name in INTEGERS},
+    **{
+        f"mark_above_{name}": (r"vcmp\w+ps.*ymm", r"fcmg[et]\s+v")
+        for name in ("float32", *INTEGERS)
+    },
     "combine_tile": (r"vmulps.*ymm", r"fmul\s+v"),
     "resample_strip": (r"vmulps.*ymm", r"fmul\s+v"),
     "suppress": (r"vdivps.*ymm", r"fdiv\s+v"),

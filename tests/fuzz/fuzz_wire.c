@@ -42,8 +42,10 @@ static void one_payload(const uint8_t *data, size_t size, size_t capacity, float
     check_fault(count, data, size);
     if (count >= 0) {
         CHECK(count == bbc_count_boxes(data, size, BBC_BOX_SIZE));
-        check_planes(data + BBC_COUNT_SIZE, (size_t)count, planes, (size_t)count);
-        OBSERVE(planes, BBC_BOX_PLANES * count);
+        size_t length = ((size_t)count + BBC_PLANE_STEP - 1) / BBC_PLANE_STEP * BBC_PLANE_STEP;
+        check_planes(data + BBC_COUNT_SIZE, (size_t)count, planes, length);
+        OBSERVE(planes, BBC_BOX_PLANES * length);
+        CHECK(bbc_unpack_boxes(data, size, BBC_COUNT_SIZE, (size_t)count, planes) == count);
         pack_again(planes, (size_t)count, shift);
     }
     check_fault(observed(bbc_unpack_boxes(data, size, capacity, capacity, planes)), data, size);
@@ -76,7 +78,7 @@ static void many_payloads(const uint8_t *data, size_t size, size_t frame_size, s
 }
 
 HARNESS {
-    size_t capacity = take(in, 64), frame_size = take(in, 200), damage = take(in, 16);
+    size_t capacity = take(in, 128), frame_size = take(in, 200), damage = take(in, 16);
     float shift = damage == 4 ? take_float(in) : 0;
     size_t size = in->size;
     uint8_t *data = take_buffer(in, size);

@@ -142,9 +142,7 @@ def test_each_option_has_a_range(name):
 
 @pytest.mark.parametrize("name", DEFAULTS)
 @pytest.mark.parametrize("value", [-0.001, math.nan])
-def test_no_option_is_negative(request, name, value):
-    if name == "mosaic":
-        request.applymarker(pytest.mark.xfail(strict=True, raises=UnboundLocalError))
+def test_no_option_is_negative(name, value):
     with pytest.raises(ValueError, match=name):
         only(**{name: value})
 

@@ -1,38 +1,77 @@
-"""Layout and maths that several families have in common."""
+"""Maths and layout that several families have in common."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...geometry import Floats, cxcywh_planes_to_xyxy
-from .._heads import Head
-from .._layout import Anchors, Block, Family, Layout, as_map, grid_at
-from .._options import Options
-from .._survivors import Survivors
+from ...geometry import Floats
+from ...geometry.planes import cxcywh_to_xyxy
+from .._family import Maths
+from .._layout import Anchors, Block
+from .._survivors import Survivors, Unit
 
-PROTOTYPES = 32
-PROTOTYPE_STRIDE = 4
+EITHER_UNIT: tuple[Unit, ...] = ("pixels", "normalized")
 
 
 def corners(centre: Floats, size: Floats) -> Floats:
     planes = np.concatenate([centre, size])
-    cxcywh_planes_to_xyxy(planes)
+    cxcywh_to_xyxy(planes)
     return planes
 
 
-def decoded_planes(found: Survivors) -> Floats:
-    """The box role of an exported tensor, in model pixels."""
+def around_cells(found: Survivors, distances: Floats) -> Floats:
+    """Corners, from each cell's centre and its distances to the four sides in cells."""
+    cell, stride = found.cells()
+    cell += 0.5
+    near = distances[:2]
+    np.subtract(cell, near, near)
+    distances[2:] += cell
+    distances *= stride
+    return distances
+
+
+def in_pixels(found: Survivors) -> Floats:
+    """The box role of an output that the graph has decoded."""
     planes = found.read("box")
-    if found.is_normalized("box"):
-        planes *= found.model_sides()
+    if found.box_unit == "normalized":
+        planes *= found.model_sides
     return planes
 
 
-def decoded_boxes(found: Survivors) -> Floats:
-    planes = decoded_planes(found)
-    cxcywh_planes_to_xyxy(planes)
+def from_centres(found: Survivors) -> Floats:
+    planes = in_pixels(found)
+    cxcywh_to_xyxy(planes)
     return planes
+
+
+def points_of(found: Survivors) -> Floats:
+    """The keypoints role as (points, 2 or 3, survivors)."""
+    values = found.read("keypoints")
+    count = found.options.num_keypoints
+    return values.reshape(count, len(values) // count, found.count)
+
+
+def with_visibility(points: Floats) -> Floats:
+    """A model without it says that every point is there."""
+    if points.shape[1] == 3:
+        return points
+    return np.concatenate([points, np.ones_like(points[:, :1])], axis=1)
+
+
+def decoded_keypoints(found: Survivors) -> Floats:
+    points = points_of(found)
+    if found.point_unit == "normalized":
+        points[:, :2] *= found.model_sides[:2]
+    return with_visibility(points)
+
+
+def _decoded_rotated(found: Survivors) -> Floats:
+    return np.concatenate([in_pixels(found), found.read("angle")])
+
+
+DECODED_CENTRES = Maths(from_centres, None, "probability", EITHER_UNIT, "cxcywh")
+DECODED_CORNERS = Maths(in_pixels, None, "probability", EITHER_UNIT, "xyxy")
+DECODED_ROTATED = DECODED_CENTRES._replace(boxes=_decoded_rotated)
 
 
 def with_slots(
@@ -42,48 +81,8 @@ def with_slots(
 ) -> list[Block]:
     """Gives each level its anchors, all of which share each cell's channels."""
     anchors = anchors or [usual(block.stride) for block in blocks]
-    if len(anchors) != len(blocks) or any(
-        b.fields["class"].channels % len(anchors[0]) for b in blocks
-    ):
+    if len(anchors) != len(blocks):
+        return []
+    if any(block.fields["class"].channels % len(anchors[0]) for block in blocks):
         return []
     return [block._replace(anchors=sizes) for block, sizes in zip(blocks, anchors)]
-
-
-def segmenting(family: Family) -> Family:
-    """The family with a head of prototypes too. Its own layouts must have "coefficients"."""
-
-    def layouts(heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
-        for head in reversed(heads):
-            orders = {
-                order: block
-                for order in ("first", "last")
-                if (block := _prototypes(head, options, order))
-            }
-            if not orders:
-                continue
-            for layout in family.layouts(
-                [other for other in heads if other != head], options, channels
-            ):
-                # Converters transpose maps but not tables, so only levels tell this order.
-                told = len(orders) == 2 and (layout.form == "per level" or options.channels)
-                for order in [channels] if told else orders:
-                    note = f", prototypes {order}" if len(orders) == 2 and not told else ""
-                    yield replace(layout, prototypes=orders[order], channels=layout.channels + note)
-            return
-
-    def expected(options: Options) -> str:
-        width, height = grid_at(PROTOTYPE_STRIDE, options.model_size)
-        return f"{family.expected(options)}; and prototypes [1, {PROTOTYPES}, {height}, {width}]"
-
-    return family._replace(layouts=layouts, expected=expected)
-
-
-def _prototypes(head: Head, options: Options, channels: str) -> Block | None:
-    grid, field = as_map(head, channels) or (None, None)
-    if (
-        field
-        and grid
-        and (grid, field.channels) == (grid_at(PROTOTYPE_STRIDE, options.model_size), PROTOTYPES)
-    ):
-        return Block({"prototypes": field}, PROTOTYPE_STRIDE, grid[0])
-    return None

@@ -5,9 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...geometry import Floats
-from .._heads import Head
-from .._layout import Depths, Family, Layout, grids_text, levels
+from .._family import Family, Match, Maths
+from .._layout import Head, Layout
+from .._matching import (
+    Depths,
+    grids_text,
+    levels,
+)
 from .._options import Options
+from .._policy import Policy
 from .._survivors import Survivors
 from ._shared import corners, with_slots
 
@@ -20,7 +26,9 @@ def _usual_anchors(stride: int) -> list[tuple[float, float]]:
 
 
 def _boxes(found: Survivors) -> Floats:
-    deltas, anchor, (cell, stride) = found.read("box")[[1, 0, 3, 2]], found.anchors(), found.cells()
+    deltas = found.read("box")[[1, 0, 3, 2]]  # they are stored rows first
+    anchor = found.anchors()
+    cell, stride = found.cells()
     return corners((cell + 0.5) * stride + deltas[:2] * anchor, np.exp(deltas[2:]) * anchor)
 
 
@@ -28,14 +36,12 @@ def _slots(options: Options) -> int:
     return len(options.anchors[0]) if options.anchors else 9
 
 
-def _layouts(heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
-    box: Depths = {"box": 4 * _slots(options)}
-    for depths in {**box, "class": None}, {"class": None, **box}:  # they differ with four classes
-        blocks = levels(heads, options, channels, depths, strides=_STRIDES, heads_per_level=2)
-        if blocks := with_slots(blocks, options.anchors, _usual_anchors):
-            yield Layout(
-                "per level", channels, blocks, _boxes, every_class=True, clip_to_picture=True
-            )
+def _matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
+    depths: Depths = {"box": 4 * _slots(options), "class": None}
+    blocks = levels(heads, options, channels, depths, strides=_STRIDES, heads_per_level=2)
+    if blocks := with_slots(blocks, options.anchors, _usual_anchors):
+        policy = Policy(every_class=True, clip_to_picture=True)
+        yield Match(Layout("per level", channels, blocks), Maths(_boxes), policy)
 
 
 def _expected(options: Options) -> str:
@@ -45,4 +51,4 @@ def _expected(options: Options) -> str:
     )
 
 
-TYPES = {"effdet": Family(_layouts, _expected, "letterbox-top-left")}
+TYPES = {"effdet": Family(_matches, _expected, "letterbox-top-left")}

@@ -1,4 +1,4 @@
-"""The first stage of Faster R-CNN: region proposals from a feature pyramid."""
+"""Faster R-CNN: torchvision's whole model, and the region proposals of its first stage."""
 
 import math
 from collections.abc import Iterator
@@ -6,23 +6,33 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...geometry import Floats
-from .._heads import Head
-from .._layout import Family, Layout, grids_text, levels
+from .._family import Family, Match, Maths
+from .._layout import Head, Layout
+from .._matching import (
+    grids_text,
+    levels,
+)
 from .._options import Options
+from .._policy import Policy
 from .._survivors import Survivors
+from ._selected import TORCHVISION, selected
 from ._shared import corners, with_slots
 
 _STRIDES = (4, 8, 16, 32, 64)
 _LARGEST_LOGARITHM = math.log(1000 / 16)
+_POLICY = Policy(every_class=True, clip_to_picture=True, proposals_per_level=1000, min_side=0.001)
 
 
 def _usual_anchors(stride: int) -> list[tuple[float, float]]:
-    half, roots = 4 * stride, map(math.sqrt, (0.5, 1, 2))
+    half = 4 * stride
+    roots = map(math.sqrt, (0.5, 1, 2))
     return [(2 * round(half / root), 2 * round(half * root)) for root in roots]
 
 
 def _boxes(found: Survivors) -> Floats:
-    deltas, anchor, (cell, stride) = found.read("box"), found.anchors(), found.cells()
+    deltas = found.read("box")
+    anchor = found.anchors()
+    cell, stride = found.cells()
     size = np.exp(np.minimum(deltas[2:], _LARGEST_LOGARITHM)) * anchor
     return corners(cell * stride + deltas[:2] * anchor, size)
 
@@ -31,20 +41,15 @@ def _slots(options: Options) -> int:
     return len(options.anchors[0]) if options.anchors else 3
 
 
-def _layouts(heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
+def _proposals(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
     depths = {"box": 4 * _slots(options), "class": _slots(options)}
     blocks = levels(heads, options, channels, depths, strides=_STRIDES, heads_per_level=2)
     if blocks := with_slots(blocks, options.anchors, _usual_anchors):
-        yield Layout(
-            "per level",
-            channels,
-            blocks,
-            _boxes,
-            every_class=True,
-            clip_to_picture=True,
-            proposals_per_level=1000,
-            min_side=0.001,
-        )
+        yield Match(Layout("per level", channels, blocks), Maths(_boxes), _POLICY)
+
+
+def _whole_model(heads: list[Head], _options: Options, _channels: str) -> Iterator[Match]:
+    return selected(TORCHVISION, heads)
 
 
 def _expected(options: Options) -> str:
@@ -52,4 +57,9 @@ def _expected(options: Options) -> str:
     return f"for each grid ({grids_text(options, _STRIDES)}) heads of depth {slots} and {4 * slots}"
 
 
-TYPES = {"rcnn-stage1": Family(_layouts, _expected, "letterbox-top-left", _STRIDES[0])}
+TYPES = {
+    "rcnn": Family(
+        _whole_model, lambda _: "boxes [N, 4], integer labels [N] and scores [N]", "stretch"
+    ),
+    "rcnn-stage1": Family(_proposals, _expected, "letterbox-top-left", _STRIDES[0]),
+}

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from ...geometry import Floats
-from .._heads import Head
-from .._layout import Depths, Family, Layout, as_map, grids_text, levels
+from .._family import Family, Match, Maths
+from .._layout import Head, Layout
+from .._matching import (
+    Depths,
+    as_map,
+    grids_text,
+    levels,
+)
 from .._options import Options
 from .._survivors import Survivors
 from ._shared import corners
@@ -16,26 +20,25 @@ _ANCHORED: Depths = {"centre": 2, "size": 2, "objectness": 1, "class": None}
 
 
 def _plain_boxes(found: Survivors) -> Floats:
-    return corners(*np.split(found.read("box"), 2))
+    planes = found.read("box")
+    return corners(planes[:2], planes[2:])
 
 
 def _anchored_boxes(found: Survivors) -> Floats:
     return corners(found.read("centre"), found.read("size"))
 
 
-def _layouts(heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
+def _matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
     if blocks := levels(heads, options, channels, _PLAIN, heads_per_level=2):
-        yield Layout("per level", channels, blocks, _plain_boxes)
-    shallowest = min(
-        (found[1].channels for head in heads if (found := as_map(head, channels))), default=0
-    )
-    for anchors, count in (shallowest // 2, 3), (3, 1):
-        if anchors and (
-            blocks := levels(
-                heads, options, channels, _ANCHORED, anchors=anchors, heads_per_level=count
-            )
-        ):
-            yield Layout("per level", channels, blocks, _anchored_boxes)
+        yield Match(Layout("per level", channels, blocks), Maths(_plain_boxes))
+    depths = [found.field.channels for head in heads if (found := as_map(head, channels))]
+    anchors_if_apart = min(depths, default=0) // 2
+    for anchors, count in (anchors_if_apart, 3), (3, 1):
+        if not anchors:
+            continue
+        blocks = levels(heads, options, channels, _ANCHORED, anchors=anchors, heads_per_level=count)
+        if blocks:
+            yield Match(Layout("per level", channels, blocks), Maths(_anchored_boxes))
 
 
 def _expected(options: Options) -> str:
@@ -45,4 +48,4 @@ def _expected(options: Options) -> str:
     )
 
 
-TYPES = {"yolo": Family(_layouts, _expected)}
+TYPES = {"yolo": Family(_matches, _expected)}

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ...geometry import Floats
-from .._heads import Head
-from .._layout import (
+from .._family import Family, Match, Maths
+from .._layout import Anchors, Head, Layout
+from .._matching import (
     USUAL_STRIDES,
-    Anchors,
-    Family,
-    Layout,
-    cell_count,
-    exported,
     grids_text,
     levels,
+    tables,
+    usual_cell_count,
 )
 from .._options import Options
 from .._survivors import Survivors, sigmoid
-from ._shared import PROTOTYPES, corners, decoded_boxes, segmenting
+from ._masks import PROTOTYPES, segmenting
+from ._selected import EFFICIENT_NMS, YOLOV7_ROWS, selected
+from ._shared import DECODED_CENTRES, corners
 
 _V5_ANCHORS = (
     ((10, 13), (16, 30), (33, 23)),
@@ -38,31 +38,43 @@ def _boxes(found: Survivors) -> Floats:
     return corners((doubled[:2] - 0.5 + cell) * stride, doubled[2:] ** 2 * found.anchors())
 
 
+def _without_raw_levels(heads: list[Head]) -> list[Head]:
+    """Some exports add the levels that their table was made from. The table needs no anchors."""
+    flat = [head for head in heads if len(head.shape) <= 3]
+    others = [head for head in heads if head not in flat]
+    if len(flat) == 1 and all(head.shape[4:] == flat[0].shape[-1:] for head in others):
+        return flat
+    return heads
+
+
 def _family(usual_anchors: Anchors, extras: dict[str, int]) -> Family:
     depths = {"box": 4, "objectness": 1, "class": None, **extras}
 
-    def layouts(heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
+    def matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
         anchors = options.anchors or usual_anchors
-        per_cell, sizes = len(anchors[0]), list(chain(*anchors))
+        per_cell = len(anchors[0])
+        sizes = list(chain(*anchors))
         strides = None if options.anchors else USUAL_STRIDES
         blocks = levels(heads, options, channels, depths, anchors=per_cell, strides=strides)
         if len(blocks) == len(sizes):
             blocks = [block._replace(anchors=[size]) for block, size in zip(blocks, sizes)]
-            yield Layout("per level", channels, blocks, _boxes)
-        if blocks := exported(heads, options, channels, depths, per_cell):
-            yield Layout("exported", channels, blocks, decoded_boxes, activated=True)
+            yield Match(Layout("per level", channels, blocks), Maths(_boxes))
+        table = _without_raw_levels(heads)
+        if len(table) == 1 and (layout := tables(table, options, channels, depths, per_cell)):
+            yield Match(layout, DECODED_CENTRES)
+        if len(heads) > 1 or not tables(heads, options, "last", depths, per_cell):
+            yield from selected([YOLOV7_ROWS, EFFICIENT_NMS], heads, extras)
 
     def expected(options: Options) -> str:
-        per_cell, depth = (
-            len((options.anchors or usual_anchors)[0]),
-            f"{5 + sum(extras.values())} + nc",
-        )
+        per_cell = len((options.anchors or usual_anchors)[0])
+        depth = f"{5 + sum(extras.values())} + nc"
+        rows = "" if extras else "; or [N, 7]; or EfficientNMS's four outputs"
         return (
-            f"for each grid ({grids_text(options)}; others need anchors) a head of depth "
-            f"{per_cell}({depth}); or [1, {per_cell * cell_count(options)}, {depth}]"
+            f"for each grid ({grids_text(options)}; others need `anchors`) a head of depth "
+            f"{per_cell}({depth}); or [1, {per_cell * usual_cell_count(options)}, {depth}]{rows}"
         )
 
-    return Family(layouts, expected)
+    return Family(matches, expected)
 
 
 TYPES = {

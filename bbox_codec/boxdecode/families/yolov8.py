@@ -6,74 +6,109 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry import Floats
-from .._heads import Head
-from .._layout import (
-    Block,
-    Family,
-    Layout,
-    as_table,
-    assign_roles,
-    cell_count,
-    exported,
-    grids_text,
-    levels,
-)
+from .._family import Family, Match, Maths
+from .._layout import Head, Layout
+from .._matching import Depths, grids_text, levels, split_by_level, tables, usual_cell_count
 from .._options import Options
+from .._policy import BEST_CLASS_WITH_NMS, Policy
 from .._survivors import Survivors, sigmoid
-from ._shared import PROTOTYPES, decoded_boxes, decoded_planes, segmenting
+from ._masks import PROTOTYPES, segmenting
+from ._selected import EFFICIENT_NMS, END_TO_END, WITH_NMS, selected
+from ._shared import (
+    DECODED_CENTRES,
+    DECODED_CORNERS,
+    DECODED_ROTATED,
+    around_cells,
+    decoded_keypoints,
+    points_of,
+    with_visibility,
+)
 
 _BINS = np.arange(16, dtype=np.float32)
-_END_TO_END_ROWS = 300
+# Shapes cannot tell one-to-one heads from one-to-many ones, and this is right for both.
+_EITHER_KIND_OF_HEAD = Policy(iou_threshold=0.7, every_class=True, best_class_with_nms=True)
 
 
 @dataclass(frozen=True)
 class _Variant:
     task: str
-    distributions: bool  # each distance is a softmax over 16 bins; YOLO26 gives it directly
-    end_to_end: bool  # trained to need no NMS
+    has_bins: bool  # each distance is a softmax over 16 bins; YOLO26 gives it directly
+    is_one_to_one: bool  # trained to need no NMS
 
     @property
     def box_depth(self) -> int:
-        return 4 * len(_BINS) if self.distributions else 4
+        return 4 * len(_BINS) if self.has_bins else 4
 
-    def extras(self, options: Options) -> dict[str, int]:
-        pose = {"keypoints": 3 * options.num_keypoints}
-        return {"": {}, "-seg": {"coefficients": PROTOTYPES}, "-pose": pose, "-obb": {"angle": 1}}[
-            self.task
-        ]
+    def extras(self, options: Options, point_depth: int = 3) -> dict[str, int]:
+        """The depths of the roles after the classes."""
+        by_task = {
+            "-seg": {"coefficients": PROTOTYPES},
+            "-pose": {"keypoints": point_depth * options.num_keypoints},
+            "-obb": {"angle": 1},
+        }
+        return by_task.get(self.task, {})
 
-    def layouts(self, heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
-        extras, rotated, pose = self.extras(options), self.task == "-obb", self.task == "-pose"
-        if blocks := levels(
-            heads, options, channels, {"box": self.box_depth, "class": None, **extras}
-        ):
-            nms = not self.end_to_end or options.iou_threshold is not None
-            boxes, points = (
-                self._rotated if rotated else self._upright,
-                self._keypoints if pose else None,
-            )
-            yield Layout("per level", channels, blocks, boxes, points, nms=nms, every_class=not nms)
-        decoded_points = _decoded_keypoints if pose else None
-        if blocks := exported(heads, options, channels, {"box": 4, "class": None, **extras}):
-            maths = _decoded_rotated if rotated else decoded_boxes
-            yield Layout("exported", channels, blocks, maths, decoded_points, activated=True)
-        if self.end_to_end and (blocks := _end_to_end(heads, options, extras)):
-            maths = _decoded_rotated if rotated else decoded_planes
-            yield Layout(
-                "end to end", "last", blocks, maths, decoded_points, activated=True, nms=False
-            )
+    def matches(self, heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
+        extras = self.extras(options)
+        unselected = list(self._unselected(heads, options, channels, extras))
+        choices = [extras]
+        if self.task == "-pose":
+            choices.append(self.extras(options, 2))
+            if options.num_classes:  # only with that do the depths tell that visibility is missing
+                unselected += self._unselected(heads, options, channels, choices[1])
+        yield from unselected
+        # A tiny one-to-one model gives a row for each of its cells, so its rows can fit both.
+        if self.is_one_to_one or not _is_a_table(heads, options):
+            for depths in choices:
+                yield from self._selected(heads, depths)
+
+    def _unselected(
+        self, heads: list[Head], options: Options, channels: str, extras: dict[str, int]
+    ) -> Iterator[Match]:
+        raw: Depths = {"box": self.box_depth, "class": None, **extras}
+        maths = self._raw_maths()
+        policy = _EITHER_KIND_OF_HEAD if self.is_one_to_one else BEST_CLASS_WITH_NMS
+        if blocks := levels(heads, options, channels, raw):
+            yield Match(Layout("per level", channels, blocks), maths, policy)
+        if self.has_bins and self.task in ("", "-seg"):
+            summed: Depths = {"box": self.box_depth, "class": None, "sum": 1, **extras}
+            if blocks := levels(heads, options, channels, summed, heads_per_level=len(summed)):
+                layout = Layout("per level with sums", channels, blocks)
+                yield Match(layout, maths._replace(scoring="probability"), policy)
+        # In one table, bins would pass for more classes unless their number is known.
+        bins_are_clear = self.has_bins and (len(heads) > 1 or options.num_classes)
+        if bins_are_clear and (flat := tables(heads, options, channels, raw)):
+            layout = split_by_level(flat, options.model_size)._replace(form="flattened")
+            yield Match(layout, maths, policy)
+        decoded: Depths = {"box": 4, "class": None, **extras}
+        if len(heads) == 1 and (table := tables(heads, options, channels, decoded)):
+            yield Match(table, self._decoded_maths(DECODED_CENTRES))
+
+    def _selected(self, heads: list[Head], extras: dict[str, int]) -> Iterator[Match]:
+        rows = END_TO_END if self.is_one_to_one else WITH_NMS
+        orders = [rows._replace(maths=self._decoded_maths(DECODED_CORNERS)), EFFICIENT_NMS]
+        return selected(orders, heads, extras)
+
+    def _raw_maths(self) -> Maths:
+        boxes = self._rotated if self.task == "-obb" else self._upright
+        return Maths(boxes, self._keypoints if self.task == "-pose" else None)
+
+    def _decoded_maths(self, upright: Maths) -> Maths:
+        if self.task == "-obb":
+            return DECODED_ROTATED
+        return upright._replace(keypoints=decoded_keypoints if self.task == "-pose" else None)
 
     def expected(self, options: Options) -> str:
         extra = "".join(f" + {depth}" for depth in self.extras(options).values())
         return (
             f"for each grid ({grids_text(options)}) depths {self.box_depth} + nc{extra}, apart or "
-            f"joined; or [1, 4 + nc{extra}, {cell_count(options)}]"
-        ) + (f"; or [1, {_END_TO_END_ROWS}, 6{extra}]" if self.end_to_end else "")
+            f"joined; or [1, 4 + nc{extra}, {usual_cell_count(options)}]; or [1, N, 6{extra}]"
+        )
 
     def _distances(self, found: Survivors) -> Floats:
         """Planes of left, top, right and bottom, in cells."""
         values = found.read("box")
-        if not self.distributions:
+        if not self.has_bins:
             return values
         weights = values.reshape(4, len(_BINS), found.count)
         weights -= weights.max(axis=1, keepdims=True)
@@ -82,62 +117,49 @@ class _Variant:
         return distances
 
     def _upright(self, found: Survivors) -> Floats:
-        distances, (cell, stride) = self._distances(found), found.cells()
-        cell += 0.5
-        return np.concatenate([cell - distances[:2], cell + distances[2:]]) * stride
+        return around_cells(found, self._distances(found))
 
     def _rotated(self, found: Survivors) -> Floats:
-        distances, (cell, stride), angle = (
-            self._distances(found),
-            found.cells(),
-            found.read("angle"),
-        )
-        if (found.options.angle or ("sigmoid" if self.distributions else "raw")) == "sigmoid":
+        distances = self._distances(found)
+        cell, stride = found.cells()
+        angle = found.read("angle")
+        usual_angle = "sigmoid" if self.has_bins else "raw"
+        if (found.options.angle or usual_angle) == "sigmoid":
             angle = (sigmoid(angle) - 0.25) * np.pi
-        (x, y), cos, sin = (distances[2:] - distances[:2]) / 2, np.cos(angle), np.sin(angle)
+        cos = np.cos(angle)
+        sin = np.sin(angle)
+        x, y = (distances[2:] - distances[:2]) / 2
         centre = cell + 0.5 + np.concatenate([x * cos - y * sin, x * sin + y * cos])
-        return np.concatenate([centre * stride, (distances[:2] + distances[2:]) * stride, angle])
+        size = distances[:2] + distances[2:]
+        return np.concatenate([centre * stride, size * stride, angle])
 
     def _keypoints(self, found: Survivors) -> Floats:
-        points, (cell, stride) = _points(found), found.cells()
-        offsets = 2 * points[:, :2] if self.distributions else points[:, :2] + 0.5
-        points[:, :2], points[:, 2] = (offsets + cell) * stride, sigmoid(points[:, 2])
-        return points
+        points = points_of(found)
+        cell, stride = found.cells()
+        offsets = 2 * points[:, :2] if self.has_bins else points[:, :2] + 0.5
+        points[:, :2] = (offsets + cell) * stride
+        points[:, 2:] = sigmoid(points[:, 2:])
+        return with_visibility(points)
 
 
-def _end_to_end(heads: list[Head], options: Options, extras: dict[str, int]) -> list[Block]:
-    table = as_table(heads[0], "last") if len(heads) == 1 else None
-    if table is None or table.cells == cell_count(options) > _END_TO_END_ROWS:
-        return []
-    roles = assign_roles([table], {"box": 4, "class": 1, "label": 1, **extras})
-    return [Block(roles)] if roles else []
-
-
-def _points(found: Survivors) -> Floats:
-    return found.read("keypoints").reshape(found.options.num_keypoints, 3, found.count)
-
-
-def _decoded_keypoints(found: Survivors) -> Floats:
-    points = _points(found)
-    if found.is_normalized("keypoints"):
-        points[:, :2] *= found.model_sides()[:2]
-    return points
-
-
-def _decoded_rotated(found: Survivors) -> Floats:
-    return np.concatenate([decoded_planes(found), found.read("angle")])
+def _is_a_table(heads: list[Head], options: Options) -> bool:
+    """Whether one head has a row for each cell, so that it is no selection of them."""
+    return len(heads) == 1 and tables(heads, options, "last", {"class": None}) is not None
 
 
 def _family(name: str, task: str) -> Family:
-    variant = _Variant(
-        task, distributions=name != "yolo26", end_to_end=name in ("yolov10", "yolo26")
-    )
-    family = Family(variant.layouts, variant.expected)
+    variant = _Variant(task, has_bins=name != "yolo26", is_one_to_one=name in ("yolov10", "yolo26"))
+    family = Family(variant.matches, variant.expected)
     return segmenting(family) if task == "-seg" else family
 
 
-TYPES = {
-    name + task: _family(name, task)
-    for name in ("yolov8", "yolov9", "yolov10", "yolo11", "yolo26")
-    for task in (("", "-seg") if name in ("yolov9", "yolov10") else ("", "-seg", "-pose", "-obb"))
+_EVERY_TASK = ("", "-seg", "-pose", "-obb")
+_TASKS = {
+    "yolov8": _EVERY_TASK,
+    "yolov9": ("", "-seg"),
+    "yolov10": ("", "-seg"),
+    "yolo11": _EVERY_TASK,
+    "yolo12": _EVERY_TASK,
+    "yolo26": _EVERY_TASK,
 }
+TYPES = {name + task: _family(name, task) for name, tasks in _TASKS.items() for task in tasks}

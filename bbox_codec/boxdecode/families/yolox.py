@@ -5,50 +5,50 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...geometry import Floats
-from .._heads import Head
-from .._layout import (
-    Block,
+from .._family import Family, Match, Maths
+from .._layout import Head, Layout
+from .._matching import (
     Depths,
-    Family,
-    Layout,
-    cell_count,
-    exported,
     grids_text,
     levels,
     split_by_level,
+    tables,
+    usual_cell_count,
 )
 from .._options import Options
 from .._survivors import Survivors
-from ._shared import corners, decoded_boxes
+from ._selected import EFFICIENT_NMS, selected
+from ._shared import DECODED_CENTRES, corners, from_centres
 
 _DEPTHS: Depths = {"box": 4, "objectness": 1, "class": None}
-_LARGEST_LOGARITHM = 16
 
 
 def _boxes(found: Survivors) -> Floats:
-    values, (cell, stride) = found.read("box"), found.cells()
+    values = found.read("box")
+    cell, stride = found.cells()
     return corners((values[:2] + cell) * stride, np.exp(values[2:]) * stride)
 
 
 def _exported_boxes(found: Survivors) -> Floats:
-    decoded = found.options.coords or found.any_above("size", _LARGEST_LOGARITHM)
-    return decoded_boxes(found) if decoded else _boxes(found)
+    return _boxes(found) if found.box_unit == "cells" else from_centres(found)
 
 
-def _layouts(heads: list[Head], options: Options, channels: str) -> Iterator[Layout]:
+_EXPORTED = DECODED_CENTRES._replace(boxes=_exported_boxes, units=("cells", "pixels"))
+
+
+def _matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
     if blocks := levels(heads, options, channels, _DEPTHS):
-        yield Layout("per level", channels, blocks, _boxes)
-    for table in exported(heads, options, channels, _DEPTHS):
-        table = Block(table.fields | {"size": table.fields["box"].part(2, 2)})
-        blocks = list(split_by_level(table, options))
-        yield Layout("exported", channels, blocks, _exported_boxes, activated=True)
+        yield Match(Layout("per level", channels, blocks), Maths(_boxes))
+    if len(heads) == 1 and (layout := tables(heads, options, channels, _DEPTHS)):
+        yield Match(split_by_level(layout, options.model_size), _EXPORTED)
+    yield from selected([EFFICIENT_NMS], heads)
 
 
 def _expected(options: Options) -> str:
     return (
         f"for each grid ({grids_text(options)}) depths 4, 1 and nc, apart or joined; "
-        f"or [1, {cell_count(options)}, 5 + nc]"
+        f"or [1, {usual_cell_count(options)}, 5 + nc]; or EfficientNMS's four outputs"
     )
 
 
-TYPES = {"yolox": Family(_layouts, _expected, "letterbox-top-left")}
+TYPES = {"yolox": Family(_matches, _expected, "letterbox-top-left")}

@@ -4,7 +4,6 @@ import os
 import pathlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from .... import geometry
 from ...._io import NOT_UTF8, Path, printable, replacing
-from ...._native import checked, lib, pointer, struct_dtype, struct_pointer
+from ...._native.labels import parse_labels
 from ...._native.rows import Column, Texts
 from ....errors import FormatError
-from ....geometry import Floats
+from ....geometry import Floats, planes
 from ._config import MAX_CLASSES
 
 MAX_LABEL_FILE_SIZE = 2**24
 MAX_LABEL_LINES = 2**17
 _PARSED_AT_A_TIME = 2**21
-_ROW = struct_dtype("bbc_label_row")
 _NOISE = 1e-4
 _LARGEST_COORDINATE = 2
 
@@ -73,7 +71,7 @@ class Labels:
 
     def _parse(self, first: int, texts: list[bytes]) -> tuple[NDArray[Any], Floats]:
         """The file of each good row, and the rows as class, cx, cy, w and h."""
-        rows = _rows_in(texts, self._pose_columns)
+        rows = parse_labels(texts, self._pose_columns)
         is_bad = np.zeros(len(texts), np.bool_)
         for row, expected in self._refused(rows):
             is_bad[row["file"]] = True
@@ -122,11 +120,11 @@ class Labels:
         """Planes of cx, cy, w and h, and which rows to keep."""
         written, is_polygon = rows["box"].T.copy(), rows["is_polygon"] != 0
         corners = written.copy()
-        geometry.cxcywh_planes_to_xyxy(corners)
+        planes.cxcywh_to_xyxy(corners)
         np.copyto(corners, written, where=is_polygon)
         boxes = geometry.clamp(corners.T, 1, 1).T
         overhang = abs(boxes - corners).max(axis=0)
-        geometry.xyxy_planes_to_cxcywh(boxes)
+        planes.xyxy_to_cxcywh(boxes)
         np.copyto(boxes, written, where=(overhang == 0) & ~is_polygon)
         is_repeat = _repeats(rows)
         kept = (np.minimum(*boxes[2:]).astype(np.float32) > 0) & ~is_repeat
@@ -157,20 +155,6 @@ def _read_small_file(path: str) -> bytes:
     if len(text) > MAX_LABEL_LINES and max(map(text.count, (b"\n", b"\r"))) > MAX_LABEL_LINES:
         raise FormatError(f"expected a label file of at most {MAX_LABEL_LINES} rows")
     return text
-
-
-def _rows_in(texts: list[bytes], pose_columns: int) -> NDArray[Any]:
-    text, starts = b"".join(texts), np.fromiter(accumulate(map(len, texts), initial=0), np.int64)
-    count, rows = len(text) // 16 + 1, np.empty(0, _ROW)
-    while count > len(rows):
-        rows = np.empty(count, _ROW)
-        out = struct_pointer("bbc_label_row", rows)
-        count = checked(
-            lib.bbc_parse_labels(
-                text, len(text), pointer(starts), len(texts), pose_columns, out, len(rows)
-            )
-        )
-    return rows[:count]
 
 
 def _repeats(rows: NDArray[Any]) -> NDArray[np.bool_]:
@@ -212,9 +196,9 @@ def label_text(labels: ArrayLike) -> bytes:
     rows = np.asarray(labels, np.float64)
     if rows.shape[1:] != (5,) and rows.shape != (0,):
         raise ValueError(f"expected labels of shape (n, 5), found {rows.shape}")
-    class_id, *box = planes = rows.reshape(-1, 5).T
+    class_id, *box = values = rows.reshape(-1, 5).T
     good = (class_id >= 0) & (class_id < MAX_CLASSES) & (np.floor(class_id) == class_id)
-    good &= (abs(planes[1:]) <= _LARGEST_COORDINATE).all(axis=0) & (planes[3:] >= 0).all(axis=0)
+    good &= (abs(values[1:]) <= _LARGEST_COORDINATE).all(axis=0) & (values[3:] >= 0).all(axis=0)
     if not good.all():
         raise ValueError(
             f"expected a whole class from 0 and a box in 0..1, found {rows[good.argmin()].tolist()}"

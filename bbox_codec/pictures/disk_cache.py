@@ -10,8 +10,8 @@ from contextlib import suppress
 import numpy as np
 from isal.isal_zlib import crc32
 
-from .._io import Path, replacing
-from ._files import Picture, fitted_size, load
+from .._io import Path, cache_folder, replacing
+from .files import Picture, fitted_size, load
 
 DEFAULT_CACHE_SIZE = 16 * 2**30
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-\d+\.rgb")
@@ -28,11 +28,7 @@ class DiskCache:
     """Past `limit` bytes, or half of the disk's free space, the least recently used entries go."""
 
     def __init__(self, folder: Path | None, limit: int = DEFAULT_CACHE_SIZE) -> None:
-        if folder is None:
-            import platformdirs
-
-            folder = platformdirs.user_cache_path("bbox_codec") / "pictures"
-        self._folder = os.path.abspath(folder)
+        self._folder = os.path.abspath(cache_folder("pictures") if folder is None else folder)
         self._limit = limit
         self._room = 0  # bytes that may be added before the folder is measured again
 

@@ -16,7 +16,7 @@ from PIL import Image
 
 from .._io import Path, note_inputs, tracked
 from ..errors import FormatError
-from ..geometry import Placement, Size
+from ..geometry import Fit, Size
 
 Pixels = NDArray[np.uint8]
 
@@ -121,8 +121,7 @@ def _rgb_planes(bgr: Pixels) -> Pixels:
 
 
 def fitted_size(size: Size, side: int) -> Size:
-    gain = Placement.fit(size, (side, side)).gain
-    return round(size[0] * gain[0]), round(size[1] * gain[1])
+    return Fit.of(size, (side, side)).size
 
 
 def resized(pixels: Pixels, size: Size) -> Pixels:

@@ -1,0 +1,33 @@
+from . import boxdecode as boxdecode
+from . import drawing as drawing
+from . import export as export
+from . import geometry as geometry
+from . import idx as idx
+from . import tfrecord as tfrecord
+from . import yolo as yolo
+from ._choices import Kind as Kind
+from ._choices import Resize as Resize
+from ._io import Source as Source
+from .boxdecode import BoxDecoder as BoxDecoder
+from .boxdecode import Outputs as Outputs
+from .boxdecode import nms as nms
+from .datasets import convert as convert
+from .datasets import inspect as inspect
+from .detections import Box as Box
+from .detections import DetectionBatch as DetectionBatch
+from .detections import Detections as Detections
+from .detections import Names as Names
+from .errors import FormatError as FormatError
+from .geometry import Placement as Placement
+from .geometry import Size as Size
+from .wire import FrameSize as FrameSize
+from .wire import Payload as Payload
+from .wire import count_frames as count_frames
+from .wire import decode as decode
+from .wire import decode_batch as decode_batch
+from .wire import encode as encode
+from .wire import read_payload as read_payload
+from .wire import read_recording as read_recording
+from .wire import unpack as unpack
+
+__version__: str

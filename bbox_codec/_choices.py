@@ -1,0 +1,21 @@
+"""The names that options choose from. The command line lists them without importing NumPy."""
+
+from typing import Any, Literal, get_args
+
+BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
+Resize = Literal["letterbox", "letterbox-top-left", "stretch"]
+Kind = Literal["bbox", "pose", "segmentation", "segmentation-pose"]
+Channels = Literal["first", "last"]
+Scores = Literal["logit", "probability"]
+Coords = Literal["pixels", "normalized"]
+Angle = Literal["sigmoid", "raw"]
+Recipe = Literal["nvidia", "tensorflow", "torchvision"]
+TextFormat = Literal["table", "jsonl", "csv", "coco"]
+OnError = Literal["raise", "skip"]
+
+
+def check_choice(option: str, value: object, choices: Any) -> None:
+    """Refuses a value that is not among those of the `Literal` type `choices`."""
+    if value not in get_args(choices):
+        *others, last = map(repr, get_args(choices))
+        raise ValueError(f"expected {option} to be {', '.join(others)} or {last}, found {value!r}")

@@ -1,0 +1,66 @@
+"""Non-maximum suppression."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import FormatError
+from ._ffi import NULL, checked, fault, ffi, lib, pointer
+from .heads import Floats, Ints
+
+Indices = NDArray[np.intp]
+
+_MAX_BOXES = lib.BBC_MAX_NMS_BOXES
+_INT64 = np.dtype(np.int64)
+_INDICES_NEED_A_CAST = np.dtype(np.intp) != _INT64
+_ROTATED_PLANES = 5
+_FLOATS = ffi.typeof("float[]")
+_WORDS = ffi.typeof("int32_t[]")
+_INDICES = ffi.typeof("int64_t[]")
+_from_buffer = ffi.from_buffer
+_uninitialised = ffi.new_allocator(should_clear_after_alloc=False)
+
+
+def suppress(
+    boxes: Floats,
+    planar: bool,
+    score: Floats,
+    groups: Ints | None,
+    threshold: float,
+    top_k: int | None,
+) -> Indices:
+    """The boxes to keep, of C-ordered rows of corners, or planes of them.
+
+    Five planes are rotated boxes, which must be sorted best first. Only boxes of one group suppress
+    each other.
+    """
+    count = len(score)
+    is_rotated = planar and len(boxes) == _ROTATED_PLANES
+    if boxes.size != count * (_ROTATED_PLANES if is_rotated else 4):
+        raise RuntimeError(f"expected {count} boxes, found shape {boxes.shape}")
+    if count > _MAX_BOXES:
+        raise ValueError(f"expected at most {_MAX_BOXES} boxes for NMS, found {count}")
+    if top_k is None or top_k > count:
+        top_k = count
+    work = _uninitialised(_WORDS, lib.bbc_nms_work_length(count))
+    kept = np.empty(top_k, _INT64)
+    out = _from_buffer(_INDICES, kept)
+    values = pointer(boxes)
+    grouped = NULL if groups is None else pointer(groups)
+    if is_rotated:
+        result = lib.bbc_nms_rotated(values, grouped, count, threshold, top_k, work, out)
+    else:
+        scores = pointer(score)
+        result = lib.bbc_nms(values, planar, scores, grouped, count, threshold, top_k, work, out)
+    if result < 0:
+        raise _error(result)
+    indices: Any = kept[:result]
+    return indices.astype(np.intp) if _INDICES_NEED_A_CAST else indices  # type: ignore[no-any-return]
+
+
+def _error(result: int) -> FormatError:
+    code, index = fault(result)
+    if code != lib.BBC_NOT_FINITE:
+        checked(result)
+    return FormatError(f"expected finite corners and a score, found NaN or infinity in box {index}")

@@ -1,0 +1,52 @@
+"""Loops over pixels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._ffi import checked, lib, pointer
+
+Pixels = NDArray[np.uint8]
+
+
+class Sampling(NamedTuple):
+    """Output pixel i, from `first` to `last` - 1, samples the input at (i + 0.5) * gain + pad."""
+
+    gain: float
+    pad: float
+    first: int
+    last: int
+
+
+def resample_mask(mask: Pixels, out: Pixels | NDArray[np.bool_], x: Sampling, y: Sampling) -> None:
+    """Samples bilinearly into part of `out`. A bool there says whether a value is above 127.5."""
+    height, width = mask.shape
+    out_height, out_width = out.shape
+    source = pointer(np.ascontiguousarray(mask)), width, height
+    target = pointer(out), out_width, out_height
+    checked(lib.bbc_resample_mask(*source, *target, [x], [y], out.dtype == np.bool_))
+
+
+def scale_picture(picture: Pixels, out: Pixels, x: Sampling, y: Sampling) -> None:
+    """Samples three planes bilinearly into part of three others."""
+    source = pointer(np.ascontiguousarray(picture)), *size_of_planes(picture)
+    target = pointer(out), *size_of_planes(out)
+    checked(lib.bbc_scale_picture(*source, *target, [x], [y]))
+
+
+def adjust_hsv(picture: Pixels, hue: float, saturation: float, value: float) -> Pixels:
+    """New RGB planes, with the hue turned by 0 to 1 of the circle and two gains of 0 to 2."""
+    width, height = size_of_planes(picture)
+    out = np.empty(picture.shape, np.uint8)
+    source = pointer(np.ascontiguousarray(picture)), width * height
+    checked(lib.bbc_adjust_hsv(*source, hue, saturation, value, pointer(out)))
+    return out
+
+
+def size_of_planes(picture: Pixels) -> tuple[int, int]:
+    if picture.dtype != np.uint8 or picture.ndim != 3 or len(picture) != 3:
+        raise ValueError(
+            f"expected a uint8 image of shape (3, h, w), found {picture.dtype} {picture.shape}"
+        )
+    return picture.shape[2], picture.shape[1]

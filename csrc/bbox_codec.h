@@ -273,6 +273,12 @@ bbc_result bbc_split_records(const uint8_t *data, size_t size, bool headers_only
 /* Fills in both checksums of records that have only their lengths and data. Faults: CUT_SHORT. */
 bbc_result bbc_seal_records(uint8_t *data, size_t size);
 
+/* Copies bytes starts[i] to ends[i] - 1 of `data`, for each i in turn, to `out`, which must not
+ * overlap it. Returns their total size. Faults, at i: BAD_ARGUMENT if they are not all in `data`,
+ * TOO_LARGE if they do not fit. */
+bbc_result bbc_gather_records(const uint8_t *data, size_t size, const int64_t *starts,
+                              const int64_t *ends, size_t count, uint8_t *out, size_t capacity);
+
 /* ---- Examples (example_parse.c, example_encode.c) ------------------------------------------ */
 
 /* The three lists have the numbers of their fields in protobuf's Feature message. */

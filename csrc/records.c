@@ -62,3 +62,18 @@ bbc_result bbc_seal_records(uint8_t *data, size_t size) {
     }
     return (bbc_result)size;
 }
+
+bbc_result bbc_gather_records(const uint8_t *data, size_t size, const int64_t *starts,
+                              const int64_t *ends, size_t count, uint8_t *out, size_t capacity) {
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = offset_at(starts, i), end = offset_at(ends, i);
+        if (start > end || end > size)
+            return fault(BBC_BAD_ARGUMENT, i);
+        if (end - start > capacity - used)
+            return fault(BBC_TOO_LARGE, i);
+        memcpy(out + used, data + start, end - start);
+        used += end - start;
+    }
+    return (bbc_result)used;
+}

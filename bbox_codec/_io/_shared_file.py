@@ -3,15 +3,29 @@
 import io
 import os
 import pickle
+import resource
 import threading
+import weakref
+from collections import deque
+from contextlib import nullcontext, suppress
 from typing import Any, Protocol
 
 from ..errors import FormatError
 from ._source import Stream, is_system_file
 
+_MOST_OPEN_FILES = 1024
+
 
 class SharedFile(Protocol):
-    def read(self, start: int, size: int) -> bytes: ...
+    def read(self, start: int, size: int) -> bytes:
+        """Fewer bytes come back only at the end."""
+
+    def read_into(self, start: int, into: memoryview) -> int:
+        """The same into a buffer. Returns how many."""
+        data = self.read(start, len(into))
+        into[: len(data)] = data
+        return len(data)
+
     def close(self) -> None:
         """Closes what this opened. The next read opens it again."""
 
@@ -23,6 +37,8 @@ def shared_file(source: Any, stream: Stream) -> SharedFile:
     stream.seek(0)
     origin = stream.file.tell()
     if hasattr(source, "fs") and hasattr(source, "path"):
+        if type(source.fs).__name__ == "LocalFileSystem" and not origin:
+            return _ByPath(source.path)
         return _Remote(source.fs, source.path, origin)
     if is_system_file(source):
         return _ByDescriptor(source, origin)
@@ -34,38 +50,63 @@ def _version(status: os.stat_result) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-class _ByPath:
-    _file: io.FileIO | None = None
+class _Descriptor:
+    """Closes when its last user lets go, so that no thread can close it under another."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self._close = os.close  # the module may be gone when Python exits
+
+    def __del__(self) -> None:
+        self._close(self.number)
+
+
+class _ByPath(SharedFile):
+    _descriptor: _Descriptor | None = None
 
     def __init__(self, path: str) -> None:
         self._path = path
         self._version = _version(os.stat(path))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_file": None}
-
-    def __del__(self) -> None:
-        self.close()
+        return vars(self) | {"_descriptor": None}
 
     def read(self, start: int, size: int) -> bytes:
-        file = self._file or self._open()
-        return os.pread(file.fileno(), size, start)  # it uses no position, so readers cannot clash
+        descriptor = self._descriptor or self._open()
+        return os.pread(descriptor.number, size, start)  # with no position, readers cannot clash
+
+    def read_into(self, start: int, into: memoryview) -> int:
+        descriptor = self._descriptor or self._open()
+        return os.preadv(descriptor.number, [into], start)
 
     def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-            self._file = None
+        self._descriptor = None
 
-    def _open(self) -> io.FileIO:
-        file = io.FileIO(self._path)
-        if _version(os.fstat(file.fileno())) != self._version:
-            file.close()
+    def _open(self) -> _Descriptor:
+        _make_room_for(self)
+        descriptor = _Descriptor(os.open(self._path, os.O_RDONLY))
+        if _version(os.fstat(descriptor.number)) != self._version:
             raise FormatError("the file has changed since it was opened", file=self._path)
-        self._file = file
-        return file
+        self._descriptor = descriptor
+        return descriptor
 
 
-class _ByDescriptor:
+_opened: deque[weakref.ref[SharedFile]] = deque()  # the oldest first
+
+
+def _make_room_for(file: SharedFile) -> None:
+    """A data set can have more files than a process may open, so the oldest ones are closed."""
+    allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    is_scarce = 0 <= allowed < 4 * _MOST_OPEN_FILES
+    most = max(allowed // 4, 1) if is_scarce else _MOST_OPEN_FILES
+    with suppress(IndexError):  # another thread took the last one
+        while len(_opened) >= most:
+            if oldest := _opened.popleft()():
+                oldest.close()
+    _opened.append(weakref.ref(file))
+
+
+class _ByDescriptor(SharedFile):
     def __init__(self, file: Any, origin: int) -> None:
         self._file = file
         self._origin = origin
@@ -77,7 +118,7 @@ class _ByDescriptor:
         """The file is the caller's."""
 
 
-class _BySeeking:
+class _BySeeking(SharedFile):
     """Any other file. Its position may live in a descriptor that a fork would share."""
 
     def __init__(self, file: Any, origin: int) -> None:
@@ -102,36 +143,28 @@ class _BySeeking:
         self._process = os.getpid()
 
 
-class _Remote:
-    """An fsspec file, which each process opens for itself."""
+class _Remote(SharedFile):
+    """An fsspec file. Each read asks for its own range, as an open file would read far ahead."""
 
     def __init__(self, file_system: Any, path: str, origin: int) -> None:
         self._file_system = file_system
         self._path = path
         self._origin = origin
         self._process = os.getpid()
-        self._file: Any = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_file": None}
 
     def read(self, start: int, size: int) -> bytes:
-        with _seek_lock:
-            if self._process != os.getpid():
-                # Connections and event loops do not survive a fork. Unpickling makes new ones.
-                self._file_system = pickle.loads(pickle.dumps(self._file_system))
-                self._file = None
-                self._process = os.getpid()
-            if self._file is None:
-                self._file = self._file_system.open(self._path, "rb")
-            self._file.seek(self._origin + start)
-            return bytes(self._file.read(size))
+        if self._process != os.getpid():
+            # Connections and event loops do not survive a fork. Unpickling makes new ones.
+            self._file_system = pickle.loads(pickle.dumps(self._file_system))
+            self._process = os.getpid()
+        start += self._origin
+        # Others, such as FTP, may have one connection or one position for all their readers.
+        serves_threads = getattr(self._file_system, "async_impl", False)
+        with nullcontext() if serves_threads else _seek_lock:
+            return bytes(self._file_system.cat_file(self._path, start=start, end=start + size))
 
     def close(self) -> None:
-        with _seek_lock:
-            if self._file is not None and self._process == os.getpid():
-                self._file.close()
-            self._file = None
+        """Nothing stays open."""
 
 
 # One for all files, since two readers may have been given the same one.

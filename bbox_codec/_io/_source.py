@@ -64,6 +64,13 @@ class Stream:
         self._peeked = b""
         self.file.seek(position + (self._origin or 0))
 
+    def read_at(self, position: int, size: int) -> bytes:
+        """A few bytes of a seekable stream. Seek before any other read."""
+        if type(self.file) is io.FileIO:
+            return os.pread(self.file.fileno(), size, position + (self._origin or 0))
+        self.seek(position)
+        return self.peek(size)
+
     def peek(self, size: int) -> bytes:
         """The next bytes, which stay unread. Fewer come back only at the end."""
         while len(self._peeked) < size:

@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 from .._native import examples as native
 from ..errors import FormatError
 from ._examples import parse_example
-from ._framing import FOOTER_SIZE, HEADER_SIZE, Run, Shard, Sources, runs
+from ._framing import FOOTER_SIZE, HEADER_SIZE, Run, Shard, Sources, checked_shard, runs
+from ._gathering import chosen_runs
+from ._random_access import RecordFile, catalog_of
 from ._schema import Ragged, RaggedColumn, Raw, Schema, Spec, check_schema
+from ._shuffling import Seed, shuffled_runs
 
 Batch = dict[str, Any]
 
@@ -21,15 +24,28 @@ _ZERO = np.zeros(1, np.int64)
 
 
 def read_batches(
-    source: Sources, schema: Schema, batch_size: int = 4096, *, shard: Shard = None
+    source: "Sources | RecordFile",
+    schema: Schema,
+    batch_size: int = 4096,
+    *,
+    shuffle: bool = False,
+    seed: Seed = None,
+    shard: Shard = None,
+    buffer_bytes: int = 2**27,
 ) -> Iterator[Batch]:
-    """Streams the Examples of TFRecord files as columns.
+    """Streams the Examples of TFRecord files as columns, each once.
 
     Args:
-        source: as for `read_records`.
+        source: as for `read_records`; or a `RecordFile`, which saves finding the records again.
         schema: a `Fixed`, `Raw` or `Ragged` for each feature to read.
         batch_size: the number of rows in each batch but the last.
-        shard: as for `read_records`.
+        shuffle: whether the order is random. Plain files are shuffled as a whole. If any is
+            compressed, streamed or remote, records are shuffled `buffer_bytes` at a time.
+        seed: decides the order. Give each epoch its own, as in `seed=epoch` or `seed=(42, epoch)`.
+            Without one, each call has a new order.
+        shard: (index, count), for that many readers to share the records between them. With
+            `shuffle` all need the same `seed`, and their shares differ by one record at most.
+        buffer_bytes: the memory for records that wait to be shuffled.
 
     Returns:
         Dicts of columns. A `Fixed` or `Raw` feature gives an array, or a list if it holds bytes,
@@ -37,17 +53,30 @@ def read_batches(
 
     Raises:
         FormatError: at a record that is bad or does not fit, once the rows before it are yielded.
+            A shuffle reads ahead, and so may raise sooner.
+        FileNotFoundError: if a file is missing, or a glob lacks one of a set of shards.
+        ValueError: for shuffled shards without a `seed`.
     """
     check_schema(schema)
     if operator.index(batch_size) < 1:
-        raise ValueError(f"expected a batch_size of 1 or more, found {batch_size}")
-    return _batches(runs(source, shard), _Builder(schema, batch_size), batch_size)
+        raise ValueError(f"expected a `batch_size` of 1 or more, found {batch_size}")
+    if operator.index(buffer_bytes) < 1:
+        raise ValueError(f"expected `buffer_bytes` of 1 or more, found {buffer_bytes}")
+    if shuffle:
+        all_runs = shuffled_runs(source, seed, checked_shard(shard), buffer_bytes)
+    elif isinstance(source, RecordFile):
+        index, count = checked_shard(shard)
+        numbers = range(len(source) * index // count, len(source) * (index + 1) // count)
+        all_runs = chosen_runs(catalog_of(source), numbers, buffer_bytes)
+    else:
+        all_runs = runs(source, shard)
+    return _batches(all_runs, _Builder(schema, batch_size), batch_size)
 
 
 def _batches(all_runs: Iterator[Run], builder: "_Builder", batch_size: int) -> Iterator[Batch]:
     try:
         for run in all_runs:
-            while run.numbers:
+            while len(run.numbers):
                 wanted = min(len(run.numbers), batch_size - builder.rows)
                 run = run.rest(builder.add(run, wanted))
                 if builder.rows == batch_size:

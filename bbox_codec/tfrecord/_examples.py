@@ -82,7 +82,7 @@ def _as_bytes(record: Record) -> bytes:
 
 
 def _examples_in(run: Run) -> Iterator[Example]:
-    while run.numbers:
+    while len(run.numbers):
         try:
             parsed = native.parse_framed(run.buffer, run.starts)
         except FormatError as error:

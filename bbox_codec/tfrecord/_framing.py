@@ -4,9 +4,9 @@ import errno
 import glob
 import operator
 import os
-from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
-from mmap import mmap
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain, islice
+from mmap import ACCESS_COPY, mmap
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,37 +23,54 @@ Sources: TypeAlias = "Source | Iterable[Source]"
 Shard = tuple[int, int] | None
 Starts = NDArray[np.int64]
 
+RUN_SIZE = 2**19  # small enough to stay in the processor's cache until it is parsed
 _RECORDS_AT_A_TIME = 4096
 _PAGE_SIZE = 4096
+
+
+class Place(NamedTuple):
+    """Where a record is stored."""
+
+    file: str | None
+    record: int
+    byte: int
 
 
 class Run(NamedTuple):
     """Verified records in a buffer, which the next run reuses."""
 
-    buffer: bytes | mmap
+    buffer: mmap
     starts: Starts  # of each record's framing, and then the end
-    file: str | None
-    numbers: range  # of the records in the file
-    positions: Starts  # of the records in the file
+    place_of: Callable[[int], Place]  # a record, by its number
+    numbers: range | NDArray[np.int64]
 
     def rest(self, done: int) -> "Run":
-        return Run(
-            self.buffer, self.starts[done:], self.file, self.numbers[done:], self.positions[done:]
-        )
-
-    def share(self, index: int, count: int) -> "Run":
-        """The records whose number leaves `index` when divided by `count`."""
-        mine = slice((index - self.numbers.start) % count, len(self.numbers), count)
-        records = [
-            self.buffer[start:end] for start, end in list(pairwise(self.starts.tolist()))[mine]
-        ]
-        starts = np.cumsum([0, *map(len, records)], dtype=np.int64)
-        return Run(b"".join(records), starts, self.file, self.numbers[mine], self.positions[mine])
+        return Run(self.buffer, self.starts[done:], self.place_of, self.numbers[done:])
 
     def locate(self, error: FormatError) -> FormatError:
         """Places an error that is in the first record, at a byte of the buffer."""
-        shift = int(self.positions[0] - self.starts[0])
-        return error.within(self.file, record=self.numbers[0], byte=shift)
+        place = self.place_of(int(self.numbers[0]))
+        return error.within(place.file, record=place.record, byte=place.byte - self.starts.item(0))
+
+
+class Scratch:
+    """A buffer that is used again and again, since new memory is slow to touch."""
+
+    def __init__(self) -> None:
+        self._buffer = mmap(-1, 2 * RUN_SIZE, access=ACCESS_COPY)
+
+    def of_size(self, size: int) -> mmap:
+        """At least so many bytes, which hold anything."""
+        if size > len(self._buffer):
+            self._buffer = mmap(-1, size + size // 4, access=ACCESS_COPY)
+        return self._buffer
+
+
+def starts_of(sizes: NDArray[np.int64]) -> Starts:
+    """Where records of these sizes start when they follow one another, and then their end."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
 
 
 def read_records(source: Sources, *, shard: Shard = None) -> Iterator[bytes]:
@@ -70,21 +87,27 @@ def read_records(source: Sources, *, shard: Shard = None) -> Iterator[bytes]:
         FormatError: at a bad record, once those before it have been yielded.
         FileNotFoundError: if a file is missing, or a glob lacks one of a set of shards.
     """
-    return chain.from_iterable(map(_records_in, runs(source, shard)))
+    return chain.from_iterable(map(records_in, runs(source, shard)))
 
 
-def _records_in(run: Run) -> list[bytes]:
-    buffer = run.buffer
-    return [
-        buffer[start + HEADER_SIZE : end - FOOTER_SIZE]
-        for start, end in pairwise(run.starts.tolist())
-    ]
+def records_in(run: Run) -> Iterator[bytes]:
+    """Reads records and the framing between them in turns, which needs no loop in Python."""
+    framing = HEADER_SIZE + FOOTER_SIZE
+    steps = [framing] * (2 * len(run.numbers) - 1)
+    steps[::2] = (run.starts[1:] - run.starts[:-1] - framing).tolist()
+    run.buffer.seek(run.starts.item(0) + HEADER_SIZE)
+    return islice(map(run.buffer.read, steps), 0, None, 2)
 
 
-def runs(source: Sources, shard: Shard) -> Iterator[Run]:
+def checked_shard(shard: Shard) -> tuple[int, int]:
     index, count = map(operator.index, shard or (0, 1))
     if not 0 <= index < count:
         raise ValueError(f"expected shard=(index, count) with 0 <= index < count, found {shard}")
+    return index, count
+
+
+def runs(source: Sources, shard: Shard) -> Iterator[Run]:
+    index, count = checked_shard(shard)
     files = list_files(source)
     if len(files) >= count:
         return chain.from_iterable(_runs_in_file(file, 0, 1) for file in files[index::count])
@@ -131,36 +154,74 @@ def _runs_in_file(file: Source, index: int, count: int) -> Iterator[Run]:
             stream.seek(start)
             yield from _read_runs(Window(stream, start), record, size * (index + 1) // count)
         else:  # there is no way into the middle of a stream, so the shards take records in turns
-            yield from (run.share(index, count) for run in _read_runs(Window(stream), 0, None))
+            scratch = Scratch()
+            for run in _read_runs(Window(stream), 0, None):
+                if (first := (index - run.numbers[0]) % count) < len(run.numbers):
+                    yield _every_nth(run, slice(first, None, count), scratch)
+
+
+def _every_nth(run: Run, chosen: slice, scratch: Scratch) -> Run:
+    starts = run.starts[:-1][chosen].copy()
+    ends = run.starts[1:][chosen].copy()
+    new_starts = starts_of(ends - starts)
+    buffer = scratch.of_size(new_starts.item(-1))
+    native.gather(run.buffer, starts, ends, buffer)
+    return Run(buffer, new_starts, run.place_of, run.numbers[chosen])
+
+
+class FileRun(NamedTuple):
+    """A run's place in its file."""
+
+    file: str | None
+    first_record: int
+    positions: Starts
+
+    def place_of(self, record: int) -> Place:
+        return Place(self.file, record, self.positions.item(record - self.first_record))
 
 
 def _read_runs(window: Window, record: int, stop: int | None) -> Iterator[Run]:
     """The records that start before byte `stop`."""
     while stop is None or window.position < stop:
         wanted = None if stop is None else stop - window.position
-        try:
-            _fill_one_record(window, wanted)
-            if not window.size:
-                return
-            starts = native.split(window.buffer, window.size, _RECORDS_AT_A_TIME)
-        except FormatError as error:
-            raise placed(error, record, window.position) from None
+        starts = _split(window, record, wanted)
+        if starts is None:
+            return
         if wanted is not None:
             starts = starts[: starts[:-1].searchsorted(wanted) + 1]
         numbers = range(record, record + len(starts) - 1)
-        yield Run(window.buffer, starts, window.stream.name, numbers, starts + window.position)
+        in_file = FileRun(window.stream.name, record, starts + window.position)
+        yield Run(window.buffer, starts, in_file.place_of, numbers)
         record = numbers.stop
         window.consume(starts.item(-1))
 
 
-def _fill_one_record(window: Window, wanted: int | None) -> None:
-    if window.fill(HEADER_SIZE, wanted):
+def steady_runs(file: Source) -> Generator[tuple[mmap, Starts, FileRun], None, None]:
+    """A file's runs, cut at the same records however its bytes happen to arrive."""
+    with open_source(file, looks_like_records) as stream:
+        window = Window(stream)
+        record = 0
+        while (starts := _split(window, record, RUN_SIZE, at_least=RUN_SIZE)) is not None:
+            yield window.buffer, starts, FileRun(stream.name, record, starts + window.position)
+            record += len(starts) - 1
+            window.consume(starts.item(-1))
+
+
+def _split(window: Window, record: int, wanted: int | None, at_least: int = 0) -> Starts | None:
+    """Reads one record or more, and verifies those that have arrived. None at the end."""
+    try:
+        window.fill(max(at_least, HEADER_SIZE), wanted)
+        if not window.size:
+            return None
         window.fill(native.claimed_size(window.buffer, window.size) or 0, wanted)
+        return native.split(window.buffer, window.size, _RECORDS_AT_A_TIME)
+    except FormatError as error:
+        raise placed(error, record, window.position) from None
 
 
 def walk_headers(stream: Stream, size: int) -> Iterator[Starts]:
     """Where a plain file's records start, found without reading the data of large ones."""
-    buffer = np.empty(16 * _PAGE_SIZE, np.uint8)
+    buffer = np.empty(RUN_SIZE // 2, np.uint8)
     position = 0
     record = 0
     step = HEADER_SIZE
@@ -171,12 +232,27 @@ def walk_headers(stream: Stream, size: int) -> Iterator[Starts]:
             starts = native.split(buffer, filled, _RECORDS_AT_A_TIME, headers_only=True) + position
         except FormatError as error:
             raise placed(error, record, position) from None
+        if starts[-1] - starts[-2] >= _PAGE_SIZE:
+            starts = np.append(starts, _hop_over_large(stream, starts.item(-1), size))
         yield starts[:-1]
         record += len(starts) - 1
         last_start, position = starts[-2:].tolist()
         if position > size:
             raise FormatError(native.CUT_SHORT, record=record - 1, byte=last_start)
-        step = len(buffer) if position - last_start < _PAGE_SIZE else HEADER_SIZE
+        step = min(16 * step, len(buffer)) if position - last_start < _PAGE_SIZE else HEADER_SIZE
+
+
+def _hop_over_large(stream: Stream, position: int, size: int) -> Starts:
+    """The ends of the large records that follow. It leaves a small or bad one to the caller."""
+    ends: list[int] = []
+    while position < size and len(ends) < _RECORDS_AT_A_TIME:
+        header = stream.read_at(position, HEADER_SIZE)
+        claimed = native.claimed_size(header, len(header))
+        if claimed is None or claimed < _PAGE_SIZE:
+            break
+        position += claimed
+        ends.append(position)
+    return np.array(ends, np.int64)
 
 
 def _first_record_from(stream: Stream, size: int, position: int) -> tuple[int, int]:

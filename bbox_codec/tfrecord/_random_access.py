@@ -1,85 +1,51 @@
-"""Records by number, and the index format of DALI and the `tfrecord` package."""
+"""Records by number."""
 
 import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import cast
 
-import numpy as np
-
-from .._io import (
-    MAX_ITEM_SIZE,
-    Path,
-    Source,
-    guarding_inputs,
-    note_inputs,
-    open_source,
-    read_lines,
-    replacing,
-    shared_file,
-)
-from .._native.records import verified_size
-from ..errors import FormatError
-from ._framing import (
-    FOOTER_SIZE,
-    HEADER_SIZE,
-    Starts,
-    looks_like_records,
-    placed,
-    walk_headers,
-)
+from .._io import Outputs, Path, guarding_inputs, note_inputs
+from ._catalog import Catalog
+from ._framing import RUN_SIZE, Sources, list_files, records_in
+from ._gathering import chosen_runs
+from ._index_files import index_text
 
 
 class RecordFile:
-    """A plain TFRecord file as a sequence of records, each verified when it is read.
+    """Plain TFRecord files as one sequence of records, each verified when it is read.
 
-    Opening reads every record's header, unless `index` names a file from `write_index`. Threads
-    and forked workers can share one. It pickles unless it was given a file that is already open.
+    Opening reads every record's header, unless `index` names files from `write_index`. Threads and
+    forked workers can share one. It pickles unless it was given a file that is already open.
 
     Args:
-        source: a path, bytes, or a binary file that can seek.
-        index: a file from `write_index`, or from DALI's tool.
+        source: a path, a glob, bytes, a binary file that can seek, or a list of those.
+        index: a file from `write_index` or DALI's tool for each of those: a path, glob or list.
 
     Raises:
-        FormatError: if a header or the index is damaged; later, if a record that is read is.
-        ValueError: if the data is compressed or streamed.
+        FormatError: if a header or an index is damaged; later, if a record that is read is.
+        FileNotFoundError: if a file is missing, or a glob lacks one of a set of shards.
+        ValueError: if data is compressed or streamed, or there is not one index for each file.
     """
 
-    def __init__(self, source: Source, index: Path | None = None) -> None:
-        with open_source(source, looks_like_records) as stream:
-            if (size := stream.size()) is None:
-                found = stream.compression or "streamed"
-                raise ValueError(f"random access needs a plain file, found {found} data")
-            if index is None:
-                self._starts = np.concatenate([*walk_headers(stream, size), [size]])
-            else:
-                self._starts = _read_index(index, size)
-            self._name = stream.name
-            self._path = stream.name and os.path.abspath(stream.name)
-            self._file = shared_file(source, stream)
+    def __init__(self, source: Sources, index: Path | Iterable[Path] | None = None) -> None:
+        files = list_files(source)
+        indexes = None if index is None else cast(list[Path], list_files(index))
+        if indexes is not None:
+            _check_one_each(indexes, len(files))
+        self._catalog = Catalog(files, indexes)
+        self._numbers = range(self._catalog.count)
 
     def __len__(self) -> int:
-        return len(self._starts) - 1
+        return len(self._numbers)
 
     def __getitem__(self, number: int) -> bytes:
-        starts = self._starts
-        number = range(len(starts) - 1)[operator.index(number)]
-        start = starts.item(number)
-        size = starts.item(number + 1) - start
-        try:
-            return self._verified(start, size)
-        except FormatError as error:
-            raise placed(error, number, start).within(self._name) from None
-
-    def _verified(self, start: int, size: int) -> bytes:
-        if size > MAX_ITEM_SIZE:
-            raise FormatError(f"expected a record of at most {MAX_ITEM_SIZE} bytes")
-        framed = self._file.read(start, size)
-        if verified_size(framed) != size:
-            raise FormatError(f"expected a record of the index's {size} bytes")
-        return framed[HEADER_SIZE:-FOOTER_SIZE]
+        return self._catalog.read(self._numbers[operator.index(number)])
 
     def __iter__(self) -> Iterator[bytes]:
-        return map(self.__getitem__, range(len(self)))
+        runs = chosen_runs(self._catalog, self._numbers, 8 * RUN_SIZE)
+        return chain.from_iterable(map(records_in, runs))
 
     def __enter__(self) -> "RecordFile":
         return self
@@ -88,40 +54,34 @@ class RecordFile:
         self.close()
 
     def close(self) -> None:
-        """Closes the file if this opened it. The next read opens it again."""
-        self._file.close()
+        """Closes the files that this opened. The next read opens them again."""
+        self._catalog.close()
 
-    def write_index(self, path: Path) -> None:
+    def write_index(self, path: Path | Iterable[Path]) -> None:
         """Writes each record's offset and size, with its framing, on a line.
 
         Args:
-            path: the index file's name.
+            path: the index file's name or, for several files, a list with a name for each.
+
+        Raises:
+            ValueError: if there is not one name for each file, or one is a file of records.
         """
-        rows = zip(self._starts.tolist(), np.diff(self._starts).tolist())
-        with guarding_inputs():
-            note_inputs([self._path] if self._path else [])
-            with replacing(path) as file:
-                file.writelines(b"%d %d\n" % row for row in rows)
+        catalog = self._catalog
+        paths = [path] if isinstance(path, (str, os.PathLike)) else list(path)
+        _check_one_each(paths, len(catalog.files))
+        ends = [*catalog.firsts[1:], catalog.count]
+        with guarding_inputs(), Outputs() as outputs:
+            note_inputs(catalog.paths)
+            for name, first, end in zip(paths, catalog.firsts, ends):
+                starts = catalog.starts[first : end + 1]
+                with outputs.open(name) as file:
+                    file.writelines(index_text(starts - starts[0]))
 
 
-def _read_index(path: Path, file_size: int) -> Starts:
-    starts = [0]
-    for number, line in enumerate(read_lines(path), 1):
-        if not (words := line.split()):
-            continue
-        if len(words) != 2 or not all(word.isdecimal() and len(word) < 19 for word in words):
-            raise FormatError(
-                f"expected an offset and a size, found {line[:40]!r}", file=path, line=number
-            )
-        offset, size = map(int, words)
-        if offset != starts[-1] or size < HEADER_SIZE + FOOTER_SIZE:
-            raise FormatError(
-                f"expected a record at offset {starts[-1]}, found {line!r}", file=path, line=number
-            )
-        starts.append(offset + size)
-    if starts[-1] != file_size:
-        raise FormatError(
-            f"expected an index of {file_size} bytes of records, found one of {starts[-1]}",
-            file=path,
-        )
-    return np.array(starts, np.int64)
+def catalog_of(records: RecordFile) -> Catalog:
+    return records._catalog
+
+
+def _check_one_each(indexes: list[Path], file_count: int) -> None:
+    if len(indexes) != file_count:
+        raise ValueError(f"expected an index for each of {file_count} files, found {len(indexes)}")

@@ -24,6 +24,27 @@ static void check_claimed_length(uint64_t length) {
     CHECK(bbc_split_records(data, SIZE, true, starts, 2) == 1 && starts[1] == size);
 }
 
+static void check_gather(input *in) {
+    size_t size = take(in, 60), count = take(in, 4), capacity = take(in, 120);
+    uint8_t *data = take_pattern(in, size), *out = allocate(capacity);
+    int64_t *starts = NEW(int64_t, count), *ends = NEW(int64_t, count);
+    int64_t total = 0;
+    bool are_inside = true;
+    for (size_t i = 0; i < count; i++) {
+        starts[i] = (int64_t)take(in, 40) - 1;
+        ends[i] = starts[i] + (int64_t)take(in, 40) - 1;
+        if (take(in, 16) == 1)
+            ends[i] += 1ll << 32; /* where a 32-bit size would wrap */
+        are_inside &= 0 <= starts[i] && starts[i] <= ends[i] && ends[i] <= (int64_t)size;
+        total += ends[i] - starts[i];
+    }
+    bbc_result used = observed(bbc_gather_records(data, size, starts, ends, count, out, capacity));
+    CHECK(are_inside && total <= (int64_t)capacity ? used == total : used < 0);
+    for (size_t i = 0; used > 0 && i < count; i++)
+        for (int64_t at = starts[i]; at < ends[i]; at++)
+            CHECK(*out++ == data[at]);
+}
+
 HARNESS {
     uint64_t claimed;
     take_bytes(in, &claimed, sizeof claimed);
@@ -56,4 +77,5 @@ HARNESS {
     CHECK(found >= (bbc_result)whole || !whole);
     for (bbc_result i = 0; i <= found; i++)
         CHECK(starts[i] == (int64_t)expected[i]);
+    check_gather(in);
 }

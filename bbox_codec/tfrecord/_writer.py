@@ -1,22 +1,21 @@
 """Writing TFRecord files."""
 
 import os
-import struct
 import threading
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._io import MAX_ITEM_SIZE, Path, Sink, is_stream, open_sink, signals_that_raise, uninterrupted
+from .._io import MAX_ITEM_SIZE, signals_that_raise, uninterrupted
 from .._native.example_encoding import Encoder
 from .._native.records import seal
 from ._columns import pieces_of
-from ._framing import FOOTER_SIZE, HEADER_SIZE
+from ._destination import Destination, open_output
+from ._framing import FOOTER_SIZE, HEADER_SIZE, starts_of
 from ._schema import RaggedColumn, Schema
 from ._staging import stage_example
 
@@ -25,8 +24,8 @@ Column = ArrayLike | RaggedColumn | Sequence[ArrayLike]
 
 _FLUSH_SIZE = 2**19
 _FRAMING_SIZE = HEADER_SIZE + FOOTER_SIZE
-_unsealed_header = struct.Struct("<Q4x").pack
-_UNSEALED_FOOTER = bytes(FOOTER_SIZE)
+# Too short for a record or for the end of compressed data, so every reader finds the file cut.
+_UNFINISHED = b"\xff"
 
 
 def encode_example(features: Features) -> bytes:
@@ -48,19 +47,24 @@ def encode_example(features: Features) -> bytes:
 
 
 class Writer:
-    """Writes a TFRecord file, compressed if its name ends in .gz or .zz.
+    """Writes a TFRecord file, compressed if its name ends in .gz, .zz or .xz.
 
     The file takes its name only on `close`, or when a `with` block ends without an exception. Until
     then an older file of that name stays as it was. A refused value writes nothing, and a Ctrl-C
     that you catch loses nothing. Threads may share a writer; processes need one each.
 
     Args:
-        file: a path; or a binary file, which is written to as it is and stays open.
+        file: a path, or what `fsspec.open(url, "wb")` returns. Or an open binary file, which stays
+            open: if writing fails, that is left cut short, so that no reader takes it for whole.
+
+    Raises:
+        TypeError: for anything else, such as a file opened for text.
+        ValueError: for an fsspec file with another mode, or a compression other than gzip or xz.
     """
 
     _state = "has failed"
 
-    def __init__(self, file: Path | IO[bytes] | Sink) -> None:
+    def __init__(self, file: Destination) -> None:
         self._files = ExitStack()
         self._lock = threading.RLock()  # a signal's handler may close the writer
         # At most one of these two has anything, which keeps the order.
@@ -68,14 +72,10 @@ class Writer:
         self._examples: list[bytes] = []
         self._pending_size = 0
         self._encoder = Encoder()
-        self._name = file if isinstance(file, (str, os.PathLike)) else "a TFRecord"
-        self._file: Sink
-        if isinstance(file, (str, os.PathLike)):
-            self._file = self._files.enter_context(open_sink(file))
-            self._can_block = is_stream(file)
-        else:
-            self._file = file
-            self._can_block = not file.seekable() if hasattr(file, "seekable") else False
+        output = self._files.enter_context(open_output(file, _UNFINISHED))
+        self._name = output.name or "a TFRecord"
+        self._file = output.sink
+        self._can_block = output.can_block
         self._state = "is open"
         _writers.add(self)
 
@@ -220,10 +220,13 @@ os.register_at_fork(after_in_child=_disown_all)
 
 
 def _unsealed(records: list[bytes]) -> NDArray[np.uint8]:
-    parts: list[bytes] = []
-    for data in records:
-        parts += _unsealed_header(len(data)), data, _UNSEALED_FOOTER
-    return np.frombuffer(bytearray().join(parts), np.uint8)
+    """The records with their lengths, and room for their checksums."""
+    spaced = bytearray(_FRAMING_SIZE).join([b"", *records, b""])
+    framed = np.frombuffer(spaced, np.uint8)[FOOTER_SIZE:-HEADER_SIZE]
+    lengths = np.fromiter(map(len, records), np.int64, len(records))
+    word_at_each_byte = np.ndarray(len(framed) - 7, "<i8", framed, strides=(1,))
+    word_at_each_byte[starts_of(lengths + _FRAMING_SIZE)[:-1]] = lengths
+    return framed
 
 
 def _too_large(size: int) -> ValueError:

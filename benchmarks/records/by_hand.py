@@ -1,4 +1,4 @@
-"""TFRecords without TensorFlow, as a user would write it for speed. Readers check nothing.
+"""TFRecords without TensorFlow, as a user would write it for speed. Readers verify checksums.
 
 As a program, it is the peer of `bbox-codec convert` on IDX images and labels.
 """
@@ -6,7 +6,7 @@ As a program, it is the peer of `bbox-codec convert` on IDX images and labels.
 import mmap
 import struct
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,45 @@ def read_records(path: Path) -> Iterator[bytes]:
 
 def _read_plain_records(path: Path) -> Iterator[bytes]:
     content = mapped(path)
+    position, end = 0, len(content)
+    lengths = _Lengths()
+    checksum_at = CHECKSUM.unpack_from
+    while position < end:
+        start = position + HEADER_BYTES
+        stop = start + lengths[content[position:start]]
+        record = content[start:stop]
+        crc = crc32c(record)
+        if ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF != checksum_at(content, stop)[0]:
+            raise ValueError("bad checksum")
+        yield record
+        position = stop + FOOTER_BYTES
+
+
+def _read_gzip_records(path: Path) -> Iterator[bytes]:
+    lengths = _Lengths()
+    with igzip.open(path) as file:
+        read = file._buffer.read  # skips a Python method on every call
+        while header := read(HEADER_BYTES):
+            record = read(lengths[header])
+            if _masked(crc32c(record)) != CHECKSUM.unpack(read(FOOTER_BYTES))[0]:
+                raise ValueError("bad checksum")
+            yield record
+
+
+class _Lengths(dict[bytes, int]):
+    """The length in each header. Headers repeat, so each is verified only once."""
+
+    def __missing__(self, header: bytes) -> int:
+        length = LENGTH.unpack_from(header)[0]
+        if header != _header(length):
+            raise ValueError("bad checksum")
+        self[header] = length
+        return length
+
+
+def slice_records(path: Path) -> Iterator[bytes]:
+    """This verifies nothing, so it is a floor."""
+    content = mapped(path)
     position, end, length_at = 0, len(content), LENGTH.unpack_from
     while position < end:
         start = position + HEADER_BYTES
@@ -41,23 +80,37 @@ def _read_plain_records(path: Path) -> Iterator[bytes]:
         position = stop + FOOTER_BYTES
 
 
-def _read_gzip_records(path: Path) -> Iterator[bytes]:
-    with igzip.open(path) as file:
-        read = file._buffer.read  # skips a Python method on every call
-        while header := read(HEADER_BYTES):
-            yield read(LENGTH.unpack_from(header)[0])
-            read(FOOTER_BYTES)
-
-
 def index_text(path: Path) -> str:
     """Each record's position and length, as DALI reads them."""
     content = mapped(path)
     position, end, lines = 0, len(content), []
+    lengths = _Lengths()
     while position < end:
-        length = LENGTH.unpack_from(content, position)[0] + HEADER_BYTES + FOOTER_BYTES
+        length = lengths[content[position : position + HEADER_BYTES]] + HEADER_BYTES + FOOTER_BYTES
         lines.append(f"{position} {length}\n")
         position += length
     return "".join(lines)
+
+
+def record_getter(path: Path, verify: bool) -> Callable[[int], bytes]:
+    content = mapped(path)
+    index = [tuple(map(int, line.split())) for line in index_text(path).splitlines()]
+    spans = [(start + HEADER_BYTES, start + size - FOOTER_BYTES) for start, size in index]
+    checksum_at = CHECKSUM.unpack_from
+
+    def sliced(number: int) -> bytes:
+        start, stop = spans[number]
+        return content[start:stop]
+
+    def verified(number: int) -> bytes:
+        start, stop = spans[number]
+        record = content[start:stop]
+        crc = crc32c(record)
+        if ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF != checksum_at(content, stop)[0]:
+            raise ValueError("bad checksum")
+        return record
+
+    return verified if verify else sliced
 
 
 def _masked(checksum: Any) -> Any:

@@ -83,5 +83,15 @@ def gzipped(path: Path) -> Path:
     return packed
 
 
+def shards(path: Path, count: int) -> tuple[Path, ...]:
+    """The file's records, dealt into so many files."""
+    paths = tuple(path.with_suffix(f".{index}") for index in range(count))
+    for index, part in enumerate(paths):
+        with Writer(part) as writer:
+            for record in bc.tfrecord.read_records(path, shard=(index, count)):
+                writer.write(record)
+    return paths
+
+
 def record_files(folder: Path, data: str) -> list[Path]:
     return [write(folder / f"{i}.tfrecord", table) for i, table in enumerate(tables(data))]

@@ -62,8 +62,29 @@ def tf_data(paths: list[Path], schema: Schema, batch_size: int) -> Callable[[Pat
     return lambda path: iter(pipelines[path])
 
 
+def tf_data_shuffled(
+    paths: Iterable[Path], schema: Schema, batch_size: int, count: int
+) -> Callable[[], Any]:
+    """A buffer that holds all `count` records, which is TensorFlow's way to a full shuffle."""
+    records = tf.data.TFRecordDataset(list(map(str, paths)), buffer_size=2**20).shuffle(count)
+    parsed = records.batch(batch_size).map(_tf_parser(schema), tf.data.AUTOTUNE)
+    pipeline = parsed.prefetch(tf.data.AUTOTUNE)
+    return lambda: iter(pipeline)
+
+
+def parse_sequence_example(record: bytes) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """For int64 context and float steps."""
+    example = tf.train.SequenceExample.FromString(record)
+    features, lists = example.context.feature, example.feature_lists.feature_list
+    context = {name: np.array(features[name].int64_list.value[:], np.int64) for name in features}
+    return context, {
+        name: [np.array(step.float_list.value[:], np.float32) for step in lists[name].feature]
+        for name in lists
+    }
+
+
 def tf_parse_example(schema: Schema, batch_size: int) -> Callable[[Path], Any]:
-    """TensorFlow's compiled parser, fed by a loop that skips checksums and inflates with ISA-L."""
+    """TensorFlow's compiled parser, fed by a loop that uses crc32c and inflates with ISA-L."""
     parse = tf.function(_tf_parser(schema), input_signature=[tf.TensorSpec([None], tf.string)])
     return lambda path: (
         parse(tf.constant(batch)) for batch in _batched(read_records(path), batch_size)
@@ -110,6 +131,20 @@ def serialized(rows: Iterable[dict[str, list[Any]]], schema: Schema) -> Iterator
         for name, values in row.items():
             lists[name][:] = values
         yield example.SerializeToString()
+
+
+def encoder(schema: Schema) -> Callable[[dict[str, list[Any]]], bytes]:
+    """The same for one row at a time."""
+    example = tf.train.Example()
+    features = example.features.feature
+    lists = {name: getattr(features[name], kind_of(spec)).value for name, spec in schema.items()}
+
+    def encode(row: dict[str, list[Any]]) -> bytes:
+        for name, values in row.items():
+            lists[name][:] = values
+        return example.SerializeToString()
+
+    return encode
 
 
 def tf_write_records(path: Path, records: Iterable[bytes]) -> None:

@@ -1,5 +1,6 @@
 """Turns records, Examples and batches from any contender into arrays to compare."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -41,3 +42,17 @@ def column_fields(items: Iterable[dict[str, Any]]) -> Fields:
     for name in parts:
         fields |= _joined(name, parts[name])
     return fields
+
+
+def unordered_rows(batches: Iterable[dict[str, Any]]) -> Fields:
+    """A checksum of each row's values, sorted, to compare two shuffles."""
+    checksums = []
+    for batch in batches:
+        columns = [_rows_of(batch[name]) for name in sorted(batch)]
+        checksums += [zlib.crc32(b"".join(row)) for row in zip(*columns)]
+    return {"rows": np.sort(checksums)}
+
+
+def _rows_of(column: Any) -> list[bytes]:
+    rows = column.numpy() if hasattr(column, "numpy") else column
+    return [row if isinstance(row, bytes) else row.tobytes() for row in rows]

@@ -36,6 +36,49 @@ def test_read_plain(folder):
     return Race(idx_files(folder), bc.idx.read, {"NumPy": numpy})
 
 
+@race("`idx.read`, {kind}", kind=["10,000 labels", "10 million floats"])
+def test_read_others(folder, kind):
+    paths = [folder / "a", folder / "b"]
+    rng = np.random.default_rng(0)
+    for path in paths:
+        is_small = "labels" in kind
+        values = rng.integers(0, 10, 10_000) if is_small else rng.random(10**7, np.float32)
+        bc.idx.write(path, values)
+
+    def numpy(path):
+        with open(path, "rb", buffering=0) as file:
+            type_code, count = struct.unpack(">2xBxI", file.read(8))
+            values = np.empty(count, np.uint8 if type_code == 8 else np.float32)
+            file.readinto(values)
+        if values.itemsize > 1:
+            values[:] = values.view(">f4")
+        return values
+
+    return Race(paths, bc.idx.read, {"NumPy": numpy})
+
+
+@race("`idx.write`, Fashion-MNIST, plain")
+def test_write_plain(folder):
+    path = folder / "images"
+
+    def plain(images):
+        with open(path, "wb") as file:
+            file.writelines([struct.pack(">4I", 0x803, *images.shape), images])
+
+    def take_file(_):
+        content = np.fromfile(path, np.uint8)
+        path.unlink()
+        return {"bytes": content}
+
+    return Race(
+        image_sets(),
+        lambda images: bc.idx.write(path, images),
+        {"`file.write`": plain},
+        read=take_file,
+        between=lambda: path.unlink(missing_ok=True),
+    )
+
+
 @race("`idx.read`, Fashion-MNIST, gzip")
 def test_read_gzip(folder):
     def isal(path):

@@ -1,17 +1,18 @@
-"""Reading TFRecords. We verify both checksums of each record; of the peers only tf.data does."""
+"""Reading TFRecords. We and the peers verify checksums; what skips them is only a floor."""
 
 import itertools
 from functools import partial
 
 import numpy as np
+import tensorflow as tf
 
 import bbox_codec as bc
 from benchmarks.checks import fields_of
 from benchmarks.processes import measure_memory
-from benchmarks.race import Race, race
+from benchmarks.race import Race, pool, race
 from benchmarks.records import by_hand, peers
-from benchmarks.records.inputs import gzipped, record_files, tables
-from benchmarks.records.results import column_fields, record_fields
+from benchmarks.records.inputs import gzipped, record_files, shards, tables
+from benchmarks.records.results import column_fields, record_fields, unordered_rows
 
 SMALL_AND_LARGE = ["Fashion-MNIST", "100 KB JPEGs"]
 
@@ -49,6 +50,21 @@ def test_gzip_batches(folder, data):
     return batch_race([gzipped(path) for path in record_files(folder, data)], data)
 
 
+@race("`read_batches`, {data} in 4 files, shuffled", data=SMALL_AND_LARGE)
+def test_shuffled_batches(folder, data):
+    _, schema, batch_size = tables(data)[0]
+    sets = [shards(path, 4) for path in record_files(folder, data)]
+    count = len(bc.tfrecord.RecordFile(sets[0]))
+    pipelines = {paths: peers.tf_data_shuffled(paths, schema, batch_size, count) for paths in sets}
+    return Race(
+        sets,
+        lambda paths: bc.tfrecord.read_batches(paths, schema, batch_size, shuffle=True),
+        {"tf.data": lambda paths: pipelines[paths]()},
+        read=unordered_rows,
+        stream=True,
+    )
+
+
 @race("`read_examples`, {data}", data=SMALL_AND_LARGE)
 def test_examples(folder, data):
     return Race(
@@ -71,12 +87,30 @@ def test_one_example(folder):
     )
 
 
+@race("`parse_sequence_example`, 30 steps of 16 floats")
+def test_one_sequence():
+    def sequence(rng):
+        example = tf.train.SequenceExample()
+        example.context.feature["label"].int64_list.value.append(rng.integers(1000))
+        for step in rng.random((30, 16)).tolist():
+            example.feature_lists.feature_list["steps"].feature.add().float_list.value[:] = step
+        return example.SerializeToString()
+
+    return Race(
+        pool(sequence, megabytes_each=0.1),
+        bc.tfrecord.parse_sequence_example,
+        {"protobuf": peers.parse_sequence_example},
+        read=lambda parsed: {"label": parsed[0]["label"], "steps": np.stack(parsed[1]["steps"])},
+    )
+
+
 @race("`read_records`, {data}", data=SMALL_AND_LARGE)
 def test_records(folder, data):
     return Race(
         record_files(folder, data),
         bc.tfrecord.read_records,
-        {"a loop over `mmap`": by_hand.read_records},
+        {"`mmap` and crc32c": by_hand.read_records},
+        floor=("unverified slices of `mmap`", by_hand.slice_records),
         read=record_fields,
         stream=True,
     )
@@ -104,18 +138,16 @@ def test_index(folder):
     )
 
 
-@race("`RecordFile`, a random record of Fashion-MNIST")
-def test_random_access(folder):
-    path = record_files(folder, "Fashion-MNIST")[0]
-    records, content = bc.tfrecord.RecordFile(path), by_hand.mapped(path)
-    index = [tuple(map(int, line.split())) for line in by_hand.index_text(path).splitlines()]
-
-    def sliced(number):
-        position, length = index[number]
-        return content[position + by_hand.HEADER_BYTES : position + length - by_hand.FOOTER_BYTES]
-
-    order = np.random.default_rng(0).permutation(len(records)).tolist()
-    return Race(order, records.__getitem__, {"a slice of `mmap`": sliced})
+@race("`RecordFile`, a random record of {data}", data=SMALL_AND_LARGE)
+def test_random_access(folder, data):
+    path = record_files(folder, data)[0]
+    records = bc.tfrecord.RecordFile(path)
+    return Race(
+        np.random.default_rng(0).permutation(len(records)).tolist(),
+        records.__getitem__,
+        {"`mmap` and crc32c": by_hand.record_getter(path, verify=True)},
+        floor=("an unverified slice of `mmap`", by_hand.record_getter(path, verify=False)),
+    )
 
 
 def test_streaming_memory(benchmark, tmp_path):
@@ -127,3 +159,13 @@ def test_streaming_memory(benchmark, tmp_path):
     code = f"for _ in bc.tfrecord.read_batches('{path}', {schema}, 256): pass"
     measure_memory(benchmark, "`read_batches`, 5 GB in 256s, in a new process", code, 200)
     path.unlink()
+
+
+def test_shuffling_memory(benchmark, tmp_path):
+    source = record_files(tmp_path, "Fashion-MNIST")[0]
+    for number in range(round(2e9 / source.stat().st_size)):
+        (tmp_path / f"part{number}").hardlink_to(source)
+    schema = "{'image_raw': bc.tfrecord.Raw('uint8', (28, 28))}"
+    code = f"for _ in bc.tfrecord.read_batches('{tmp_path}/part*', {schema}, shuffle=True): pass"
+    title = "`read_batches`, 2 GB of small records, shuffled, in a new process"
+    measure_memory(benchmark, title, code, 300)

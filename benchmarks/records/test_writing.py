@@ -1,16 +1,17 @@
 """Writing TFRecords. Peers get their rows as Python lists, made before the timing."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from bbox_codec.tfrecord import Raw, Writer
+from bbox_codec.tfrecord import Raw, Writer, encode_example
 from benchmarks.race import Race, race
 from benchmarks.records import by_hand, peers
-from benchmarks.records.inputs import Table, tables, write
-from benchmarks.records.results import record_fields
+from benchmarks.records.inputs import Table, record_files, tables, write
+from benchmarks.records.results import column_fields, record_fields
 
 DATA = ["Fashion-MNIST", "100 KB JPEGs"]
 
@@ -84,3 +85,41 @@ def test_write_example(folder, data):
                 writer.write_example(row)
 
     return writing_race(path, data, ours)
+
+
+@race("`Writer.write`, {data}", data=DATA)
+def test_write(folder, data):
+    path = folder / "out.tfrecord"
+
+    def ours(records):
+        with Writer(path) as writer:
+            for record in records:
+                writer.write(record)
+
+    def take_file(_):
+        content = np.fromfile(path, np.uint8)
+        path.unlink()
+        return {"bytes": content}
+
+    return Race(
+        [list(by_hand.read_records(file)) for file in record_files(folder, data)],
+        ours,
+        {
+            "`TFRecordWriter`": partial(peers.tf_write_records, path),
+            "crc32c": partial(by_hand.write_records, path),
+        },
+        read=take_file,
+        between=lambda: path.unlink(missing_ok=True),
+    )
+
+
+@race("`encode_example`, one of Fashion-MNIST")
+def test_encode_example():
+    table, rows, lists = rows_of(tables("Fashion-MNIST")[0])
+    encode = peers.encoder(table.schema)
+    return Race(
+        range(4096),
+        lambda number: encode_example(rows[number]),
+        {"protobuf": lambda number: encode(lists[number])},
+        read=lambda record: column_fields([peers.parse_example(record)]),
+    )

@@ -101,7 +101,7 @@ INLINE bool staged_feature(cursor *from, feature *item) {
     return true;
 }
 
-static bool next_example(cursor *from) {
+INLINE bool next_example(cursor *from) {
     if (from->failed ||
         (from->columns ? from->row == from->row_count : from->staged == from->staged_end))
         return false;
@@ -110,7 +110,7 @@ static bool next_example(cursor *from) {
     return true;
 }
 
-static bool next_feature(cursor *from, feature *item) {
+INLINE bool next_feature(cursor *from, feature *item) {
     if (from->failed || !from->left)
         return false;
     size_t index = from->column_count - from->left--;
@@ -147,7 +147,7 @@ INLINE entry_sizes sizes_of(const feature *item) {
 }
 
 /* This does not depend on the numbers, which another thread may change. */
-static uint64_t most_bytes_for(const feature *item) {
+INLINE uint64_t most_bytes_for(const feature *item) {
     uint64_t per_value = item->kind == BBC_BYTES_LIST   ? MAX_FIELD_HEADER
                          : item->kind == BBC_INT64_LIST ? MAX_VARINT - WORD
                                                         : 0;
@@ -172,7 +172,7 @@ INLINE uint8_t *put_bytes(uint8_t *out, const uint8_t *bytes, size_t size) {
     return (uint8_t *)memcpy(put_header(out, 1, size), bytes, size) + size;
 }
 
-static uint8_t *put_entry(uint8_t *out, const feature *item) {
+INLINE uint8_t *put_entry(uint8_t *out, const feature *item) {
     entry_sizes sizes = sizes_of(item);
     out = put_bytes(put_header(out, 1, sizes.entry), item->key, item->key_size);
     out = put_header(out, 2, sizes.value);
@@ -190,19 +190,24 @@ static uint8_t *put_entry(uint8_t *out, const feature *item) {
     return out;
 }
 
-static uint8_t *put_example(uint8_t *record, cursor *from) {
-    size_t features_size = 0;
-    feature item;
-    for (cursor ahead = *from; next_feature(&ahead, &item);)
-        features_size += field_size(sizes_of(&item).entry);
-    uint8_t *data = record + BBC_RECORD_HEADER_SIZE, *out = put_header(data, 1, features_size);
-    while (next_feature(from, &item))
+/* The features follow their own size, which is known only once they are written. They are put where
+ * the last Example had them, `header_size` bytes in, and moved in the rare case that this is wrong.
+ */
+INLINE uint8_t *put_example(uint8_t *record, cursor *from, size_t *header_size) {
+    uint8_t *data = record + BBC_RECORD_HEADER_SIZE, *features = data + *header_size;
+    uint8_t *out = features;
+    for (feature item; next_feature(from, &item);)
         out = put_entry(out, &item);
+    size_t features_size = (size_t)(out - features);
+    *header_size = 1 + varint_size(features_size);
+    if (features != data + *header_size)
+        memmove(data + *header_size, features, features_size);
+    out = put_header(data, 1, features_size) + features_size;
     memcpy(record, &(uint64_t){(uint64_t)(out - data)}, sizeof(uint64_t));
     return out + BBC_RECORD_FOOTER_SIZE;
 }
 
-static bbc_result encode(cursor from, uint8_t *out, size_t capacity) {
+INLINE bbc_result encode(cursor from, uint8_t *out, size_t capacity) {
     uint64_t needed = 0;
     cursor ahead = from;
     for (feature item; next_example(&ahead); needed += MAX_EXAMPLE_OVERHEAD)
@@ -213,8 +218,9 @@ static bbc_result encode(cursor from, uint8_t *out, size_t capacity) {
     if (needed > capacity)
         return (bbc_result)needed;
     uint8_t *next = out;
+    size_t header_size = 4; /* right for 16 KiB to 2 MiB, as most pictures are */
     while (next_example(&from))
-        next = put_example(next, &from);
+        next = put_example(next, &from, &header_size);
     return next - out;
 }
 

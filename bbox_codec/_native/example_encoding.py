@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ffi import NULL, byte_pointer, checked, lib, pointer
+from ._ffi import NULL, byte_pointer, checked, ffi, lib, pointer
+from .records import FOOTER_SIZE, HEADER_SIZE
+
+_BYTES = ffi.typeof("uint8_t[]")
 
 
 class SourceColumn(NamedTuple):
@@ -22,11 +25,23 @@ class SourceColumn(NamedTuple):
     value_size: int
 
 
+def encode_one(staged: bytes) -> bytes:
+    """One staged Example, without framing. NumPy would take longer than the encoding."""
+    capacity = len(staged) + len(staged) // 4 + 1024
+    while True:
+        out = ffi.new(_BYTES, capacity)
+        size = checked(lib.bbc_encode_staged(staged, len(staged), out, capacity))
+        if size <= capacity:
+            record: bytes = ffi.buffer(out)[HEADER_SIZE : size - FOOTER_SIZE]
+            return record
+        capacity = size
+
+
 class Encoder:
     """Each result is a view of one buffer, which the next call overwrites."""
 
-    def __init__(self, capacity: int = 0) -> None:
-        self._out = np.empty(capacity, np.uint8)
+    def __init__(self) -> None:
+        self._out = np.empty(0, np.uint8)
 
     def staged(self, examples: bytes) -> NDArray[np.uint8]:
         """Examples in the staged form that the header describes."""

@@ -13,7 +13,7 @@ from ._schema import Ragged, Raw, Schema, Spec, as_bytes, check_schema, exactly
 from ._staging import TEXT_TYPES, naming
 
 _INT64 = np.dtype(np.int64)
-_ENCODED_AT_A_TIME = 2**19
+_ENCODED_AT_A_TIME = 2**20
 _FEATURE_OVERHEAD = 64  # at least what a feature takes beyond its name and values
 
 Piece = tuple[list[SourceColumn], int]  # with its number of rows

@@ -17,7 +17,6 @@ _INT64 = np.dtype(np.int64)
 _FLOAT32 = np.dtype(np.float32)
 _word = struct.Struct("<q").pack
 _list_header = struct.Struct("<2q").pack
-_one_bytes_header = partial(struct.Struct("<4q").pack, BYTES_LIST, 1, 0)
 _one_int = partial(struct.Struct("<3q").pack, INT64_LIST, 1)
 _one_float = partial(struct.Struct("<2qf").pack, FLOAT_LIST, 1)
 TEXT_TYPES = (bytes, str, bytearray, memoryview)
@@ -33,26 +32,34 @@ def stage_example(features: Mapping[str, Any]) -> bytes:
     """The features as the C encoder takes them, sorted by name."""
     count, keys = _sorted_keys(tuple(features))
     parts = [count]
-    stager_for = _STAGERS.get
     try:
-        for name, key in keys:
+        for name, key, before_int, before_bytes in keys:
             value = features[name]
-            if type(value) is bytes:
-                parts += key, _one_bytes_header(len(value)), value
+            kind = type(value)
+            if kind is int:
+                parts += before_int, _word(value)
+            elif kind is bytes:
+                parts += before_bytes, _word(len(value)), value
             else:
-                parts += key, stager_for(type(value), _stage_any)(value)
+                parts += key, _STAGERS.get(kind, _stage_any)(value)
     except (TypeError, ValueError, OverflowError, struct.error) as error:
         raise naming(name, error) from None
     return b"".join(parts)
 
 
 @lru_cache(maxsize=1024)
-def _sorted_keys(names: tuple[str, ...]) -> tuple[bytes, list[tuple[str, bytes]]]:
+def _sorted_keys(names: tuple[str, ...]) -> tuple[bytes, list[tuple[str, bytes, bytes, bytes]]]:
     if not all(isinstance(name, str) for name in names):
         raise TypeError("expected a mapping from str names to values")
-    return _word(len(names)), [
-        (name, _word(len(name.encode())) + name.encode()) for name in sorted(names)
-    ]
+    return _word(len(names)), list(map(_staged_key, sorted(names)))
+
+
+def _staged_key(name: str) -> tuple[str, bytes, bytes, bytes]:
+    """The name, its key, and all that goes before one int or the size of one bytes value."""
+    key = _word(len(name.encode())) + name.encode()
+    before_int = key + _list_header(INT64_LIST, 1)
+    before_bytes = key + _list_header(BYTES_LIST, 1) + _word(0)
+    return name, key, before_int, before_bytes
 
 
 def _stage_texts(values: Any) -> bytes:
@@ -64,6 +71,10 @@ def _stage_texts(values: Any) -> bytes:
 
 
 def _stage_array(array: NDArray[Any]) -> bytes:
+    if array.dtype is _FLOAT32:
+        return _list_header(FLOAT_LIST, array.size) + array.tobytes()
+    if array.dtype is _INT64:
+        return _list_header(INT64_LIST, array.size) + array.tobytes()
     kind = array.dtype.kind
     if kind == "O" and array.size:
         return _stage_list(array.ravel().tolist())

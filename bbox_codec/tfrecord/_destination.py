@@ -5,10 +5,10 @@ import io
 import os
 import posixpath
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple, Protocol, TypeAlias
 
-from .._io import Path, Sink, compressing, is_stream, replacing
+from .._io import Path, Sink, compressing, is_stream, open_sink, replacing
 
 _SUFFIXES = {"gzip": ".gz", "xz": ".xz"}  # by fsspec's names
 
@@ -38,25 +38,21 @@ def open_output(destination: Any, unfinished: bytes) -> Iterator[Output]:
     If the block fails, a file that this opened never gets its name. One that the caller opened
     cannot be taken back, so it gets `unfinished` at its end, which must make readers refuse it.
     """
-    opened: AbstractContextManager[Sink]
     if hasattr(destination, "write"):
         name = _stored_name(destination)
         can_block = _can_block(destination)
-        opened = _marking_failure(destination, b"" if can_block else unfinished)
-        suffix = name or ""
+        with _marking_failure(destination, name, b"" if can_block else unfinished) as sink:
+            yield Output(sink, name, can_block)
     elif hasattr(destination, "fs"):
-        name = destination.path
-        can_block = False
-        suffix = _name_with_compression(destination)
-        opened = _replacing_in(destination.fs, destination.path)
+        path = destination.path
+        suffixed = _name_with_compression(destination)
+        with _replacing_in(destination.fs, path) as file, compressing(file, suffixed) as sink:
+            yield Output(sink, path, can_block=False)
     elif isinstance(destination, (str, os.PathLike)):
-        name = suffix = os.fspath(destination)
-        can_block = is_stream(destination)
-        opened = replacing(destination)
+        with open_sink(destination) as sink:
+            yield Output(sink, os.fspath(destination), is_stream(destination))
     else:
         raise TypeError(f"expected a path or a binary file, found {type(destination).__name__}")
-    with opened as file, compressing(file, suffix) as sink:
-        yield Output(sink, name, can_block)
 
 
 def _stored_name(file: Any) -> str | None:
@@ -91,19 +87,23 @@ def _name_with_compression(file: Any) -> str:
 
 
 @contextmanager
-def _marking_failure(file: Sink, unfinished: bytes) -> Iterator[Sink]:
+def _marking_failure(file: Sink, name: str | None, unfinished: bytes) -> Iterator[Sink]:
     process = os.getpid()
-    try:
-        yield file
-    except GeneratorExit:
-        raise  # the writer was dropped, and the file may have another use by now
-    except BaseException:
-        if unfinished and os.getpid() == process:
-            with suppress(Exception):  # the first error says more
-                file.write(unfinished)
-                file.flush()
-        raise
-    file.flush()
+    with ExitStack() as compression:
+        sink = compression.enter_context(compressing(file, name or ""))
+        try:
+            yield sink
+        except GeneratorExit:
+            raise  # the writer was dropped, and the file may have another use by now
+        except BaseException:
+            if unfinished and os.getpid() == process:
+                with suppress(Exception):  # the first error says more
+                    sink.write(unfinished)
+                    compression.close()  # or the mark would stay in the compressor
+                    file.flush()
+            raise
+    if sink is not file:
+        file.flush()  # the compressor's last bytes
 
 
 @contextmanager

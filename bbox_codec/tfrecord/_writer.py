@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._io import MAX_ITEM_SIZE, signals_that_raise, uninterrupted
-from .._native.example_encoding import Encoder
+from .._native.example_encoding import Encoder, encode_one
 from .._native.records import seal
 from ._columns import pieces_of
 from ._destination import Destination, open_output
@@ -22,10 +22,10 @@ from ._staging import stage_example
 Features = Mapping[str, ArrayLike | bytearray | memoryview | None]
 Column = ArrayLike | RaggedColumn | Sequence[ArrayLike]
 
-_FLUSH_SIZE = 2**19
+_FLUSH_SIZE = 10**6  # holding back signals costs as much as writing 50 KB, once for each flush
 _FRAMING_SIZE = HEADER_SIZE + FOOTER_SIZE
-# Too short for a record or for the end of compressed data, so every reader finds the file cut.
-_UNFINISHED = b"\xff"
+# A header with a wrong checksum. Cutting the file would not do: TensorFlow takes that for its end.
+_UNFINISHED = b"\xff" * _FRAMING_SIZE
 
 
 def encode_example(features: Features) -> bytes:
@@ -41,9 +41,7 @@ def encode_example(features: Features) -> bytes:
         TypeError: for a value of a wrong type.
         ValueError: for a value that a feature cannot hold.
     """
-    staged = stage_example(features)
-    framed = Encoder(2 * len(staged) + 64).staged(staged)
-    return framed[HEADER_SIZE:-FOOTER_SIZE].tobytes()
+    return encode_one(stage_example(features))
 
 
 class Writer:
@@ -55,7 +53,7 @@ class Writer:
 
     Args:
         file: a path, or what `fsspec.open(url, "wb")` returns. Or an open binary file, which stays
-            open: if writing fails, that is left cut short, so that no reader takes it for whole.
+            open: if writing fails, it gets a bad last record, so no reader takes it for whole.
 
     Raises:
         TypeError: for anything else, such as a file opened for text.

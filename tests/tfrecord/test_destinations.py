@@ -128,10 +128,10 @@ def test_a_failed_upload_is_an_error(tmp_path):
 
 @pytest.mark.parametrize("name", ["a", "a.gz", "a.xz"])
 @pytest.mark.parametrize("size", [0, 10**6])
-def test_an_open_file_is_left_cut_short_by_a_failure(place, name, size):
+def test_an_open_file_ends_in_a_bad_record_after_a_failure(place, name, size):
     with place(name) as opened:
         fail(opened, size)
-    with pytest.raises(bc.FormatError):
+    with pytest.raises(bc.FormatError, match=f"record {int(size > 0)}.*checksum"):
         list(read_records(place(name, "rb")))
 
 

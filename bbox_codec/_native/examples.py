@@ -11,6 +11,7 @@ from ._ffi import NULL, byte_pointer, fault, ffi, format_error, lib, pointer
 
 Data = bytes | mmap
 Starts = NDArray[np.int64]
+Value = NDArray[np.int64] | NDArray[np.float32] | list[bytes] | None
 
 NO_KIND: int = lib.BBC_NO_KIND
 BYTES_LIST: int = lib.BBC_BYTES_LIST
@@ -20,6 +21,7 @@ FEATURE_LIST: int = lib.BBC_FEATURE_LIST
 
 _INT64 = np.dtype(np.int64)
 _FLOAT32 = np.dtype(np.float32)
+_NO_FLOATS = np.empty(0, _FLOAT32)
 _HEADER_WORDS = lib.BBC_PARSED_HEADER_WORDS
 _ENTRY_WORDS = lib.BBC_ENTRY_WORDS
 _USUAL_WORDS = 512  # for one record; more are made if it needs them
@@ -45,9 +47,29 @@ class Parsed(NamedTuple):
     ints: NDArray[np.int64]
 
 
-def parse_record(record: bytes, *, sequence: bool) -> Parsed:
-    """One record without framing, as an Example or a SequenceExample."""
-    return _parse(record, (record, len(record), NULL, 1, sequence), _USUAL_WORDS)
+def parse_example(record: bytes) -> dict[str, Value]:
+    """One Example without framing. For so few features, making a `Parsed` would take longer."""
+    work = _filled_work((record, len(record), NULL, 1, False), _USUAL_WORDS)
+    _, features, text_count, float_count, int_count = work[:_HEADER_WORDS].tolist()
+    entries_at = _HEADER_WORDS + 1
+    spans_at = entries_at + _ENTRY_WORDS * features
+    numbers_at = spans_at + 2 * text_count
+    words = work[:numbers_at].tolist()
+    ints = work[numbers_at : numbers_at + int_count + (float_count + 1) // 2].copy()
+    floats = ints[int_count:].view(_FLOAT32) if float_count else _NO_FLOATS
+    texts = [record[words[at] : words[at + 1]] for at in range(spans_at, numbers_at, 2)]
+    values_by_kind: tuple[Any, ...] = None, texts, floats, ints
+    example = {}
+    for at in range(entries_at, spans_at, _ENTRY_WORDS):
+        key_start, key_end, kind, first, end = words[at : at + _ENTRY_WORDS]
+        value = None if kind == NO_KIND else values_by_kind[kind][first:end]
+        example[record[key_start:key_end].decode()] = value
+    return example
+
+
+def parse_sequence(record: bytes) -> Parsed:
+    """One SequenceExample without framing."""
+    return _parse(record, (record, len(record), NULL, 1, True), _USUAL_WORDS)
 
 
 def parse_framed(data: Data, starts: Starts) -> Parsed:
@@ -57,20 +79,24 @@ def parse_framed(data: Data, starts: Starts) -> Parsed:
     return _parse(data, arguments, count * _USUAL_WORDS // 2)
 
 
-def _parse(data: Data, arguments: tuple[Any, ...], capacity: int) -> Parsed:
+def _filled_work(arguments: tuple[Any, ...], capacity: int) -> NDArray[np.int64]:
     while True:
         work = np.empty(capacity, _INT64)
         needed = lib.bbc_parse_examples(*arguments, pointer(work), capacity)
         if needed < 0:
             raise format_error(needed, _PROBLEMS)
         if needed <= capacity:
-            break
+            return work
         capacity = needed
-    records, features, text_count, _, int_count = work[:_HEADER_WORDS].tolist()
+
+
+def _parse(data: Data, arguments: tuple[Any, ...], capacity: int) -> Parsed:
+    work = _filled_work(arguments, capacity)
+    records, features, text_count, float_count, int_count = work[:_HEADER_WORDS].tolist()
     spans_at = records + _ENTRY_WORDS * features
     numbers_at = _HEADER_WORDS + spans_at + 2 * text_count
     words = work[_HEADER_WORDS:numbers_at].tolist()
-    numbers = work[numbers_at:needed].copy()
+    numbers = work[numbers_at : numbers_at + int_count + (float_count + 1) // 2].copy()
     text_spans = zip(words[spans_at::2], words[spans_at + 1 :: 2])
     return Parsed(
         words[:records],

@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import stat
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._io import MAX_ITEM_SIZE, Path, Sink, Source, Stream, open_sink, open_source
+from .._io import MAX_ITEM_SIZE, Path, Sink, Source, Stream, open_sink, open_source, read_bytes
 from .._native.idx import MAX_RANK, parse_header
 from ..errors import FormatError
 
@@ -27,6 +28,7 @@ IDX_DTYPES = tuple(_DTYPES.values())
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}
 _MAGIC_SIZE = 4
 _STEP = 2**20
+_SMALL_FILE_SIZE = 2**16
 _USUAL_COMPRESSION_RATIO = 8
 _MOST_COMPRESSION_RATIO = 10_000  # xz reaches 7,000 on zeros
 
@@ -79,12 +81,34 @@ def read(source: Source, *, mmap: bool = False) -> NDArray[Any]:
         FormatError: if the file is damaged, or has missing or extra bytes.
         ValueError: for `mmap` on compressed or streamed data.
     """
+    if not mmap and (small := _read_if_small(source)) is not None:
+        return small
     with open_idx(source) as (header, stream):
         if mmap:
             return _map(header, stream, source)
         values = _read_values(stream, header, 0, header.nbytes).reshape(header.shape)
         _expect_end(stream, header)
         return values
+
+
+def _read_if_small(source: Source) -> NDArray[Any] | None:
+    """A small, plain and sound file, for which setting up a stream takes longer than reading."""
+    if not isinstance(source, (str, os.PathLike)) or hasattr(source, "fs"):
+        return None
+    status = os.stat(source)
+    if not stat.S_ISREG(status.st_mode) or status.st_size > _SMALL_FILE_SIZE:
+        return None
+    if os.fspath(source).startswith("/dev/"):  # its position may be shared, and so read only once
+        return None
+    try:
+        data = read_bytes(source, _SMALL_FILE_SIZE, "IDX")
+        type_code, shape, start = parse_header(data)
+    except FormatError:
+        return None
+    dtype = _DTYPES[type_code]
+    if len(data) - start != math.prod(shape) * dtype.itemsize:
+        return None
+    return np.ndarray(shape, dtype.newbyteorder(">"), data, start).astype(dtype)
 
 
 def write(path: Path, array: ArrayLike) -> None:

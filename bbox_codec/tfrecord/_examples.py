@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .._native import examples as native
+from .._native.examples import Value
 from ..errors import FormatError
 from ._framing import Run, Shard, Sources, runs
 
-Value = NDArray[np.int64] | NDArray[np.float32] | list[bytes] | None
 Example = dict[str, Value]
 Record = bytes | bytearray | memoryview
 
@@ -28,8 +25,7 @@ def parse_example(record: Record) -> Example:
     Raises:
         FormatError: if the bytes are not valid protobuf.
     """
-    data = _as_bytes(record)
-    return dict(_features(data, native.parse_record(data, sequence=False)))
+    return native.parse_example(_as_bytes(record))
 
 
 def parse_sequence_example(record: Record) -> tuple[Example, dict[str, list[Value]]]:
@@ -45,7 +41,7 @@ def parse_sequence_example(record: Record) -> tuple[Example, dict[str, list[Valu
         FormatError: if the bytes are not valid protobuf.
     """
     data = _as_bytes(record)
-    parsed = native.parse_record(data, sequence=True)
+    parsed = native.parse_sequence(data)
     context: Example = {}
     lists: dict[str, list[Value]] = {}
     steps: list[Value] = []

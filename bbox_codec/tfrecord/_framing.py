@@ -170,7 +170,7 @@ def _every_nth(run: Run, chosen: slice, scratch: Scratch) -> Run:
 
 
 class FileRun(NamedTuple):
-    """A run's place in its file."""
+    """Where the records of a run are stored."""
 
     file: str | None
     first_record: int

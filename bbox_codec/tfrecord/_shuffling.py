@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._io import Source, Stream, open_source
+from .._io import Source, Stream, is_stream, open_source
 from .._native import records as native
 from ._catalog import Catalog
 from ._framing import (
@@ -65,7 +65,7 @@ def _allows_random_access(source: Any) -> bool:
         if type(source.fs).__name__ != "LocalFileSystem":
             return False  # a request for each record would be too slow
     elif isinstance(source, (str, os.PathLike)):
-        if os.path.exists(source) and not os.path.isfile(source):
+        if is_stream(source):
             return False
     elif hasattr(source, "makefile"):
         return False

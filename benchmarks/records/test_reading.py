@@ -87,12 +87,12 @@ def test_one_example(folder):
     )
 
 
-@race("`parse_sequence_example`, 30 steps of 16 floats")
+@race("`parse_sequence_example`, 40 steps of 16 floats")
 def test_one_sequence():
     def sequence(rng):
         example = tf.train.SequenceExample()
         example.context.feature["label"].int64_list.value.append(rng.integers(1000))
-        for step in rng.random((30, 16)).tolist():
+        for step in rng.random((40, 16)).tolist():
             example.feature_lists.feature_list["steps"].feature.add().float_list.value[:] = step
         return example.SerializeToString()
 

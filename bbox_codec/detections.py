@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Names = Mapping[int, str] | Sequence[str]
 
-EXTRAS = ("keypoints", "masks", "obb")
+EXTRAS = ("keypoints", "masks", "obb", "track_id")
 _PER_BOX = ("xyxy", "score", "class_id", *EXTRAS)
 _ROWS_SHOWN = 10
 _new = object.__new__
@@ -57,6 +57,8 @@ class _Boxes:
     keypoints: Floats | None = None
     masks: Masks | None = None
     obb: Floats | None = None
+    track_id: NDArray[np.int64] | None = None
+    names: dict[int, str] | None = None
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
         return {name: array for name in _PER_BOX if (array := getattr(self, name)) is not None}
@@ -87,6 +89,8 @@ class _Boxes:
             1-D arrays by name, as `pandas.DataFrame` and `pyarrow.table` take them.
         """
         columns = dict(zip(Box._fields, [*self.xyxy.T, self.score, self.class_id]))
+        if self.track_id is not None:
+            columns["track_id"] = self.track_id
         if self.obb is not None:
             columns |= zip(("cx", "cy", "w", "h", "angle"), self.obb.T)
         return columns
@@ -106,7 +110,10 @@ class Detections(_Boxes):
         masks: probability times 255 over the model's input, kept as uint8 (N, h, w). Masks with the
             shape of the source are taken to cover just that.
         obb: cx, cy, w, h and radians, kept as float32 (N, 5).
+        track_id: the number that a tracker gave each object, kept as int64 (N,).
         size: the source's (width, height).
+        names: class names, as a list or by id. They are kept as a dict by id, which selections
+            and batches share.
 
     Attributes:
         placement: where the source lay in the model's input, if known.
@@ -130,7 +137,9 @@ class Detections(_Boxes):
         keypoints: ArrayLike | None = None,
         masks: ArrayLike | None = None,
         obb: ArrayLike | None = None,
+        track_id: ArrayLike | None = None,
         size: Size | None = None,
+        names: Names | None = None,
     ) -> None:
         self.xyxy = checked_copy("xyxy", xyxy, np.float32, (None, 4))
         count = len(self.xyxy)
@@ -142,6 +151,10 @@ class Detections(_Boxes):
             self.keypoints = checked_copy("keypoints", keypoints, np.float32, (count, None, 3))
         if obb is not None:
             self.obb = checked_copy("obb", obb, np.float32, (count, 5))
+        if track_id is not None:
+            self.track_id = checked_copy("track_id", track_id, np.int64, (count,))
+        if names is not None:
+            self.names = names_by_id(names)
         if masks is not None:
             self._set_masks(np.asarray(masks))
 
@@ -240,7 +253,7 @@ class Detections(_Boxes):
         """Hands the results to the supervision library.
 
         Args:
-            names: class names, as a list or by id.
+            names: class names, as a list or by id; by default the results' own.
 
         Returns:
             A copy, with masks, rotated corners and class names.
@@ -248,6 +261,7 @@ class Detections(_Boxes):
         import supervision
 
         data: dict[str, Any] = {}
+        names = self.names if names is None else names
         if names is not None:
             known = names_by_id(names)
             data["class_name"] = np.array(
@@ -262,6 +276,7 @@ class Detections(_Boxes):
             mask=None if self.masks is None else self.source_masks(),
             confidence=self.score.copy(),
             class_id=self.class_id.astype(int),
+            tracker_id=None if self.track_id is None else self.track_id.copy(),
             data=data,
         )
 
@@ -276,6 +291,20 @@ def adopt(
     detections.class_id = class_id
     detections.size = size
     return detections
+
+
+def _joined_names(frames: Sequence[Detections]) -> dict[int, str] | None:
+    joined = None
+    for names in (frame.names for frame in frames):
+        if joined is None:
+            joined = names
+        elif names is not None and names is not joined and names != joined:
+            for class_id in sorted(names.keys() & joined.keys()):
+                if names[class_id] != joined[class_id]:
+                    found = f"{joined[class_id]!r} and {names[class_id]!r}"
+                    raise ValueError(f"expected one name for class {class_id}, found {found}")
+            joined = joined | names
+    return joined
 
 
 class DetectionBatch(_Boxes):
@@ -296,6 +325,7 @@ class DetectionBatch(_Boxes):
         self, boxes: Detections, offsets: NDArray[np.int64], sizes: FrameSizes = None
     ) -> None:
         vars(self).update(boxes._arrays())
+        self.names = boxes.names
         self.offsets = offsets
         self._sizes = sizes
 
@@ -324,7 +354,7 @@ class DetectionBatch(_Boxes):
             A batch with copies of their rows.
 
         Raises:
-            ValueError: if the frames differ in what they hold.
+            ValueError: if the frames differ in what they hold, or give one class two names.
         """
         layouts = sorted({frame.layout for frame in frames})
         if len(layouts) > 1:
@@ -333,6 +363,7 @@ class DetectionBatch(_Boxes):
         boxes = _new(Detections)
         for name in parts[0]:
             setattr(boxes, name, np.concatenate([part[name] for part in parts]))
+        boxes.names = _joined_names(frames)
         sizes = np.array([frame.size or (0, 0) for frame in frames], np.int64)
         batch = cls(boxes, np.cumsum([0, *map(len, frames)], dtype=np.int64), sizes)
         if boxes.masks is not None:
@@ -352,6 +383,8 @@ class DetectionBatch(_Boxes):
         for name in EXTRAS:
             if (array := getattr(self, name)) is not None:
                 setattr(frame, name, array[rows])
+        if self.names is not None:
+            frame.names = self.names
         if self._mask_frames:
             frame.placement, frame.model_size = self._mask_frames[index]
         return frame

@@ -48,6 +48,7 @@ def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
         found = adopt(boxes.T, chosen.score, chosen.class_id, unmapping.size)
     found.placement = unmapping.placement
     found.model_size = plan.options.model_size
+    found.names = plan.options.names  # type: ignore[assignment]  # checked into a dict by id
     if masks is not None:
         found.masks = masks
     if plan.maths.keypoints:

@@ -2,7 +2,8 @@
 
 import math
 import os
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -28,13 +29,24 @@ _VISIBLE = 0.5
 _SUBPIXEL_BITS = 3
 
 
-def draw(picture: Path | Pixels, detections: Detections, names: Names | None = None) -> Pixels:
+def draw(
+    picture: Path | Pixels,
+    found: Detections,
+    names: Names | None = None,
+    *,
+    color: Literal["rgb", "bgr"] = "rgb",
+    in_place: bool = False,
+    captions: Sequence[str] | None = None,
+    scale: float = 1,
+) -> Pixels:
     """A new picture with boxes, names, scores, masks, skeletons and rotated boxes drawn on it.
 
     `picture` is a file or an RGB array. Lines and text grow with it, and one under 256 pixels is
     enlarged so that they can be read.
     """
-    image = _rgb(picture)
+    channels = slice(None, None, -1 if color == "bgr" else 1)
+    image = _rgb(picture)[..., channels].copy()
+    detections = found
     size = image.shape[1], image.shape[0]
     if detections.size not in (None, size):
         raise ValueError(
@@ -42,16 +54,23 @@ def draw(picture: Path | Pixels, detections: Detections, names: Names | None = N
                 *detections.size or (), *size
             )
         )
-    detections = detections[np.argsort(detections.score, kind="stable")]  # the best go on top
+    order = np.argsort(detections.score, kind="stable")  # the best go on top
+    detections = detections[order]
     detections.size = size
     for i in range(len(detections) if detections.masks is not None else 0):
         _tint(image, detections[i : i + 1].source_masks()[0], colour_of(detections.class_id[i]))
-    zoom = math.ceil(_ENLARGED_SIDE / max(size)) if max(size) < _SMALLEST_SIDE else 1
-    known = names_by_id(names)
-    captions = [
+    zoom = math.ceil(_ENLARGED_SIDE / max(size)) if max(size) < _SMALLEST_SIDE and not in_place else 1
+    known = names_by_id(found.names if names is None else names)
+    texts = [
         f"{known.get(box.class_id, f'#{box.class_id}')} {box.score:.2f}" for box in detections
     ]
-    return annotate(image.repeat(zoom, 0).repeat(zoom, 1), detections, captions, zoom)
+    if captions is not None:
+        texts = [captions[row] for row in order]
+    image = annotate(image.repeat(zoom, 0).repeat(zoom, 1), detections, texts, zoom)[..., channels]
+    if in_place and isinstance(picture, np.ndarray):
+        picture[...] = image
+        return picture
+    return np.ascontiguousarray(image)
 
 
 def read(path: Path) -> Pixels:

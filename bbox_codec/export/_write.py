@@ -19,7 +19,7 @@ from ._styles import STYLES, Columns
 Ids = int | Sequence[int]
 
 _BY_SUFFIX: dict[str, TextFormat] = {".jsonl": "jsonl", ".csv": "csv", ".json": "coco"}
-_PLAIN_COLUMNS = ("frame", *Box._fields)
+_PLAIN_COLUMNS = ("frame", *Box._fields, "track_id")
 _LARGEST_ID = 2**62
 
 
@@ -40,7 +40,8 @@ def write(
         results: one frame, one batch, or any number of either, such as `read_recording` yields.
         file: a path or a binary file.
         format: by default that of the suffix .csv, .jsonl or .json (COCO), and otherwise "jsonl".
-        names: adds a `class_name` to each row, except in COCO results.
+        names: adds a `class_name` to each row, except in COCO results. By default they are the
+            results' own.
         min_score: leaves out boxes that score below this.
         extras: adds rotated boxes and keypoints, except in COCO results.
         image_ids: for COCO results, the id of each frame; or the first of ids that count up.
@@ -55,16 +56,18 @@ def write(
         format = format or format_of(file)
     format = format or "jsonl"
     check_choice("format", format, TextFormat)
-    table = _Table(format, names)
+    table = None
     with guarding_inputs(), sink as out:
         for batch in numbered_batches(results):
+            table = table or _Table(format, batch.names if names is None else names)
             columns = _columns(batch, extras and format != "coco", min_score)
             if format == "coco":
                 columns = _as_coco(columns, image_ids, category_ids)
             table.add(columns, batch, out)
             if hasattr(out, "flush"):
                 out.flush()  # a live recording is shown as it arrives
-        table.finish(out)
+        if table:
+            table.finish(out)
 
 
 def format_of(path: Path) -> TextFormat | None:
@@ -123,7 +126,7 @@ class _Table:
 def _columns(batch: DetectionBatch, extras: bool, min_score: float | None) -> Columns:
     columns = batch.columns()
     if not extras:
-        columns = {name: columns[name] for name in _PLAIN_COLUMNS}
+        columns = {name: columns[name] for name in _PLAIN_COLUMNS if name in columns}
     elif batch.keypoints is not None:
         for index, point in enumerate(batch.keypoints.transpose(1, 2, 0)):
             columns |= zip((f"kp{index}_x", f"kp{index}_y", f"kp{index}_v"), point)

@@ -24,6 +24,7 @@ AREAS = {
     "payloads": Area("Payloads", "cffi opencv-python-headless polars"),
     "heads": Area("Raw heads", "powerboxes lsnms torch ultralytics"),
     "nms": Area("NMS", "powerboxes lsnms torchvision opencv-python-headless"),
+    "drawing": Area("Drawing", "supervision opencv-python-headless pillow"),
     "records": Area("IDX and TFRecord", "isal deflate crc32c protobuf tensorflow-cpu"),
     "yolo": Area("YOLO data sets", "opencv-python-headless ultralytics"),
     "cli": Area("Command line", "polars powerboxes crc32c"),

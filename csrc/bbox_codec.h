@@ -232,6 +232,56 @@ bbc_result bbc_resample_mask(const uint8_t *mask, size_t width, size_t height, u
                              size_t out_width, size_t out_height, const bbc_sampling *x,
                              const bbc_sampling *y, bool binary);
 
+/* ---- Painting (paint.c) -------------------------------------------------------------------- */
+
+/* A picture of three bytes to a pixel. Strides count bytes from the top left pixel's first channel,
+ * and may be negative. Whatever falls outside the picture is left out.
+ *
+ * Below, a box is four numbers: pixels x1 to x2 - 1 of rows y1 to y2 - 1. A colour is three bytes,
+ * in the picture's own order. Later shapes cover earlier ones. */
+typedef struct {
+    uint8_t *pixels;
+    int32_t width, height;
+    ptrdiff_t row_stride, pixel_stride, channel_stride;
+} bbc_canvas;
+
+/* Paints outlines that lie just inside the boxes. */
+void bbc_paint_boxes(const bbc_canvas *canvas, const int32_t *boxes, int32_t line_width,
+                     const uint8_t *colours, size_t count);
+
+enum { BBC_LINE_FIELDS = 5 /* x1, y1, x2, y2 and radius */ };
+
+/* Paints smooth lines with round ends, but none that has a value that is not finite. */
+void bbc_paint_lines(const bbc_canvas *canvas, const float *lines, const uint8_t *colours,
+                     size_t count);
+
+/* Tints a mask with an `opacity` of 0 to 255, and paints its outer `edge` pixels solid. `flags` has
+ * a 0 or 1 for each pixel of the box and of a margin of `edge` pixels around it. */
+void bbc_paint_mask(const bbc_canvas *canvas, const uint8_t *flags, const int32_t *box,
+                    uint16_t edge, uint8_t opacity, const uint8_t *colour);
+
+/* Fills boxes with their colours and writes on them with their inks. `text` has the ink's opacity
+ * for each box in turn, column by column. It stops at a box that `text` is too short for. */
+void bbc_paint_captions(const bbc_canvas *canvas, const uint8_t *text, size_t size,
+                        const int32_t *boxes, const uint8_t *colours, const uint8_t *inks,
+                        size_t count);
+
+/* Which parts of a picture are taken, in squares with a side of 2^cell_bits pixels. */
+typedef struct {
+    uint8_t *cells; /* ((width >> cell_bits) + 1) * ((height >> cell_bits) + 1) zeros */
+    int32_t width, height;
+    uint8_t cell_bits; /* at most 8 */
+    int32_t caption_height;
+    int64_t total_width; /* the most that all captions may have together */
+} bbc_room;
+
+/* Writes a place for each caption in turn: a box that touches its own, overlaps no caption by a
+ * whole cell, and covers at most `most_hidden` pixels of the small boxes. Each has two `widths`,
+ * which are tried in turn unless 0. A caption with no room gets four zeros. */
+void bbc_place_captions(const bbc_room *room, const int32_t *small_boxes, size_t small_count,
+                        const int32_t *boxes, const int32_t *widths, const int32_t *most_hidden,
+                        size_t count, int32_t *places);
+
 /* ---- IDX headers (idx.c) ------------------------------------------------------------------- */
 
 enum { BBC_IDX_MAX_RANK = 32 /* the most dimensions that NumPy 1 allows */ };

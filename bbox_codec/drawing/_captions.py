@@ -1,86 +1,81 @@
-"""Captions beside boxes, placed so that they can be read."""
+"""Which captions are shown, and where."""
 
-from functools import cache
-from typing import Any
+from collections.abc import Sequence
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
 
-from .._io import printable
-from ..pictures.files import Pixels
+from .._native.paint import Canvas, Ints, place_captions
+from ..geometry import Floats
+from ._style import Style
+from ._text import caption_height, caption_width, rendered
+from ._text import font_of as font_of
 
-Colour = tuple[int, int, int]
-Rectangles = NDArray[Any]
-
-_LONGEST_CAPTION = 40
-_MOST_HIDDEN = 0.03  # of a caption, by others
-
-
-@cache
-def font_of(size: int) -> Any:
-    try:
-        return ImageFont.truetype("DejaVuSans.ttf", size)  # it has more scripts than Pillow's own
-    except OSError:
-        return ImageFont.load_default(size)
+_MOST_COVERED = 0.08  # of the picture, by all captions
+_ALWAYS_ROOM_FOR = 100  # ems of text, however small the picture
+_CROWD = 16  # objects
+_NO_LIMIT = 2**30
 
 
-def with_captions(
-    image: Pixels,
-    outlines: NDArray[Any],
-    captions: list[str],
-    colours: list[Colour],
-    line_width: int,
-) -> Pixels:
-    """Earlier captions choose their place first. In a crowd, one with no room is left out."""
-    page = Image.fromarray(image)
-    pen, font = ImageDraw.Draw(page), font_of(max(round(max(page.size) / 55), 11))
-    bounds = np.hstack([outlines.min(axis=1), outlines.max(axis=1)])
-    small_boxes = bounds[(bounds[:, 2:] - bounds[:, :2]).prod(axis=1) < 16 * font.size**2]
-    taken = np.empty((0, 4))
-    for outline, caption, colour in zip(outlines, map(_shortened, captions), colours):
-        size = font.getlength(caption) + 0.6 * font.size, 1.3 * font.size
-        places = _places(outline, size, page.size, line_width)
-        hidden = _covered(places, taken)
-        best = (
-            hidden + _covered(places, small_boxes) / 2 + (hidden > _MOST_HIDDEN) * len(bounds)
-        ).argmin()
-        if hidden[best] <= _MOST_HIDDEN:
-            taken, place = np.vstack([taken, places[best]]), places[best]
-            ink = "black" if np.dot(colour, (0.299, 0.587, 0.114)) > 140 else "white"
-            pen.rounded_rectangle(place.tolist(), font.size // 5, colour)
-            pen.text(tuple((place[:2] + place[2:]) / 2), caption, ink, font, "mm")
-    return np.array(page)
+class Captions(NamedTuple):
+    """Each object's text, and a briefer one for a crowd. An empty text is not shown."""
+
+    full: Sequence[str]
+    brief: Sequence[str]
+    brief_is_class: bool = False  # and so says no more than the colour does
 
 
-def _shortened(caption: str) -> str:
-    text = printable(caption)
-    return (
-        text if len(text) <= _LONGEST_CAPTION else f"{text[: _LONGEST_CAPTION - 9]}...{text[-6:]}"
-    )
+def paint_captions(
+    canvas: Canvas,
+    style: Style,
+    captions: Captions,
+    anchors: Ints,
+    small_boxes: Ints,
+    spans: Floats,
+    class_id: Ints,
+    colour: NDArray[np.intp],
+) -> None:
+    """Earlier objects choose their place first, and a caption that finds no room is left out.
 
+    The first object of each class goes before all others and may cover small objects, so that the
+    picture shows what its colours mean. `spans` are the objects' widths.
+    """
+    size = style.font_size
+    height = caption_height(size)
+    leaders = _first_of_each(class_id)
+    widths = np.empty((len(anchors), 2), np.int32)
+    widths[:, 0] = list(map(caption_width, captions.full, repeat(size)))
+    widths[:, 1] = list(map(caption_width, captions.brief, repeat(size)))
+    is_follower = np.ones(len(anchors), np.bool_)
+    is_follower[leaders] = False
+    if len(anchors) >= _CROWD:
+        widths[is_follower & (widths[:, 0] > spans), 0] = 0
+        if captions.brief_is_class:
+            colour_tells_class = np.bincount(colour[leaders])[colour] == 1
+            widths[is_follower & colour_tells_class & (widths[:, 1] > 2 * spans), 1] = 0
+    most_hidden = np.where(is_follower, np.int32(height * height // 2), np.int32(_NO_LIMIT))
 
-def _places(
-    outline: NDArray[Any], size: tuple[float, float], limits: tuple[int, int], line_width: int
-) -> Rectangles:
-    """Above and below each corner, from the top left one on, and within the picture."""
-    (width, height), middle = size, outline[:, 0].mean()
-    corners = sorted(outline.tolist(), key=lambda corner: (round(corner[1]), corner[0]))
-    starts = [
-        (x - line_width / 2 if x <= middle else x + line_width / 2 - width, top)
-        for x, y in corners
-        for top in (y - height, y)
+    order = is_follower.argsort(kind="stable")
+    area = canvas.size[0] * canvas.size[1]
+    total_width = max(int(_MOST_COVERED * area / height), _ALWAYS_ROOM_FOR * size)
+    wishes = anchors.take(order, 0), widths.take(order, 0), most_hidden[order]
+    places = place_captions(canvas.size, height, total_width, small_boxes, *wishes)
+
+    (placed,) = places[:, 2].nonzero()
+    places = places.take(placed, 0)
+    rows = order[placed]
+    is_full = places[:, 2] - places[:, 0] == widths[rows, 0]
+    texts = [
+        rendered(captions.full[row] if full else captions.brief[row], size)
+        for row, full in zip(rows.tolist(), is_full.tolist())
     ]
-    inside = np.maximum(np.minimum(starts, np.subtract(limits, size)), 0)
-    return np.hstack([inside, inside + size])
+    colour = colour[rows]
+    colours = style.palette.take(colour, 0)
+    canvas.captions(b"".join(texts), places, colours, style.inks.take(colour, 0))
 
 
-def _covered(places: Rectangles, others: Rectangles) -> NDArray[Any]:
-    """How much of each place the others take up."""
-    common = np.minimum(places[:, None, 2:], others[:, 2:]) - np.maximum(
-        places[:, None, :2], others[:, :2]
-    )
-    shares: NDArray[Any] = common.clip(0).prod(axis=2).sum(axis=1) / np.prod(
-        places[0, 2:] - places[0, :2]
-    )
-    return shares.round(2)
+def _first_of_each(class_id: Ints) -> list[int]:
+    backwards = zip(class_id[::-1].tolist(), reversed(range(len(class_id))))
+    return list(dict(backwards).values())

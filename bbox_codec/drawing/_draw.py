@@ -3,30 +3,24 @@
 import math
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
-import cv2
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
 
-from .._io import Path, replacing
-from ..detections import Detections, Names, names_by_id
-from ..geometry import clamp, convert, obb_corners
-from ..pictures.files import Pixels, decode
-from ._captions import Colour, with_captions
+from .._io import Path
+from .._native.paint import Canvas
+from ..detections import Detections, Names, mask_crops, names_by_id
+from ..geometry import Size
+from ..pictures.files import Pixels
+from ._captions import Captions
+from ._files import read
+from ._objects import Objects, draw_objects, mask_edge, paint_masks, paint_objects
+from ._style import CYCLE_LENGTH, GREY, Style, style_of
 
-_PALETTE = "ff4d4f 1e90ff ffc53d 36cfc9 b37feb 73d13d ff7a45 f759ab 597ef7 bae637 00a870 d4a373"
-_COLOURS: list[Any] = [tuple(bytes.fromhex(code)) for code in _PALETTE.split()]
-# Pairs of COCO's 17 keypoints: the face, the arms, the trunk and the legs.
-_LIMBS = [
-    *[(0, 1), (0, 2), (1, 3), (2, 4)],
-    *[(5, 7), (7, 9), (6, 8), (8, 10)],
-    *[(5, 6), (5, 11), (6, 12), (11, 12)],
-    *[(11, 13), (13, 15), (12, 14), (14, 16)],
-]
-_SMALLEST_SIDE, _ENLARGED_SIDE = 256, 480
-_VISIBLE = 0.5
-_SUBPIXEL_BITS = 3
+_SMALLEST_SIDE = 256
+_ENLARGED_SIDE = 480
+_LARGEST_SCALE = 16
 
 
 def draw(
@@ -39,125 +33,141 @@ def draw(
     captions: Sequence[str] | None = None,
     scale: float = 1,
 ) -> Pixels:
-    """A new picture with boxes, names, scores, masks, skeletons and rotated boxes drawn on it.
+    """Draws boxes, captions, masks, skeletons and rotated boxes.
 
-    `picture` is a file or an RGB array. Lines and text grow with it, and one under 256 pixels is
-    enlarged so that they can be read.
+    Each class has a colour, or each track if there are track ids. In a crowd, captions are
+    shortened or left out so that they hide neither one another nor small objects.
+
+    Args:
+        picture: a file, or a uint8 array of (height, width, 3) with any strides.
+        found: the picture's detections.
+        names: class names, as a list or by id; by default those of `found`.
+        color: the order of the channels in the array, and in the result.
+        in_place: draws on the array itself. Otherwise it draws on a copy, which is enlarged if it
+            is under 256 pixels.
+        captions: a text for each detection, in place of its track id, name and score. An empty one
+            is not shown.
+        scale: multiplies the size of lines and text, which already grow with the picture.
+
+    Returns:
+        The picture that was drawn on.
+
+    Raises:
+        TypeError: if `found` is not one frame's detections, or `in_place` has no array to draw on.
+        ValueError: for a wrong array or option, or detections from a picture of another size.
     """
-    channels = slice(None, None, -1 if color == "bgr" else 1)
-    image = _rgb(picture)[..., channels].copy()
-    detections = found
-    size = image.shape[1], image.shape[0]
-    if detections.size not in (None, size):
+    _check_options(found, color, captions, scale)
+    image = _picture_to_draw_on(picture, color, in_place)
+    height, width, _ = image.shape
+    size = width, height
+    if found.size is not None and found.size != size:
         raise ValueError(
-            "the detections are for {}x{}, but the picture is {}x{}".format(
-                *detections.size or (), *size
-            )
+            "the detections are for {}x{}, but the picture is {}x{}".format(*found.size, *size)
         )
-    order = np.argsort(detections.score, kind="stable")  # the best go on top
-    detections = detections[order]
-    detections.size = size
-    for i in range(len(detections) if detections.masks is not None else 0):
-        _tint(image, detections[i : i + 1].source_masks()[0], colour_of(detections.class_id[i]))
-    zoom = math.ceil(_ENLARGED_SIDE / max(size)) if max(size) < _SMALLEST_SIDE and not in_place else 1
-    known = names_by_id(found.names if names is None else names)
-    texts = [
-        f"{known.get(box.class_id, f'#{box.class_id}')} {box.score:.2f}" for box in detections
-    ]
-    if captions is not None:
-        texts = [captions[row] for row in order]
-    image = annotate(image.repeat(zoom, 0).repeat(zoom, 1), detections, texts, zoom)[..., channels]
-    if in_place and isinstance(picture, np.ndarray):
-        picture[...] = image
-        return picture
-    return np.ascontiguousarray(image)
+
+    best_first = (-found.score).argsort(kind="stable")
+    objects = _objects(found, best_first, names, captions)
+    is_bgr = color == "bgr"
+    canvas, style = _canvas(image, size, scale, is_bgr)
+    if found.masks is not None:
+        crops = mask_crops(found, best_first[::-1].tolist(), size, mask_edge(style))
+        paint_masks(canvas, style, crops, objects.colour[::-1])
+    if max(size) < _SMALLEST_SIDE and not in_place:
+        zoom = math.ceil(_ENLARGED_SIDE / max(size))
+        image = image.repeat(zoom, 0).repeat(zoom, 1)
+        canvas, style = _canvas(image, (width * zoom, height * zoom), scale, is_bgr)
+        objects = _enlarged(objects, zoom)
+    if len(best_first):
+        paint_objects(canvas, style, objects)
+    return image
 
 
-def read(path: Path) -> Pixels:
-    """A picture file as an RGB array, turned as its EXIF says."""
-    return decode(path)[0][..., ::-1].copy()
+def _check_options(
+    found: Detections, color: str, captions: Sequence[str] | None, scale: float
+) -> None:
+    if not isinstance(found, Detections):
+        raise TypeError(f"expected one frame's Detections, found {type(found).__name__}")
+    if color not in ("rgb", "bgr"):
+        raise ValueError(f"expected `color` to be 'rgb' or 'bgr', found {color!r}")
+    if not 0 < scale <= _LARGEST_SCALE:
+        raise ValueError(f"expected a `scale` above 0 and up to {_LARGEST_SCALE}, found {scale}")
+    if isinstance(captions, str):
+        raise TypeError("expected `captions` to have a text for each detection, found one str")
+    if captions is not None and len(captions) != len(found):
+        raise ValueError(f"expected {len(found)} `captions`, found {len(captions)}")
 
 
-def save(path: Path, image: Pixels) -> None:
-    """Writes an RGB array in the format that the name's suffix asks for."""
-    format = Image.registered_extensions().get(os.path.splitext(path)[1].lower())
-    if format not in ("PNG", "JPEG", "WEBP", "BMP", "TIFF"):
-        raise ValueError(f"{path}: expected a name that ends in .png, .jpg, .webp, .bmp or .tif")
-    options = {"quality": 92} if format in ("JPEG", "WEBP") else {}
-    with replacing(path) as file:
-        Image.fromarray(image).save(file, format, **options)
-
-
-def colour_of(class_id: Any) -> Colour:
-    colour: Colour = _COLOURS[int(class_id) % len(_COLOURS)]
-    return colour
-
-
-def _rgb(picture: Path | Pixels) -> Pixels:
-    if isinstance(picture, (str, os.PathLike)):
-        return read(picture)
-    image = np.array(picture, order="C")
-    if image.dtype != np.uint8 or image.shape[2:] != (3,):
+def _picture_to_draw_on(picture: Path | Pixels, color: str, in_place: bool) -> Pixels:
+    if in_place:
+        if not isinstance(picture, np.ndarray):
+            raise TypeError(f"`in_place` needs a NumPy array, found {type(picture).__name__}")
+        if not picture.flags.writeable:
+            raise ValueError("`in_place` needs a writable array, and this one is read-only")
+        image = picture
+    elif isinstance(picture, (str, os.PathLike)):
+        image = read(picture) if color == "rgb" else read(picture)[..., ::-1].copy()
+    else:
+        image = np.asarray(picture).copy()
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
         raise ValueError(
             f"expected a uint8 picture of shape (h, w, 3), found {image.dtype} {image.shape}"
         )
     return image
 
 
-def _tint(image: Pixels, mask: Any, colour: Colour) -> None:
-    image[mask] = image[mask] * 0.55 + np.multiply(colour, 0.45)
-    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(image, outlines, -1, colour, max(_line_width(image) // 2, 1), cv2.LINE_AA)
+def _canvas(image: Pixels, size: Size, scale: float, is_bgr: bool) -> tuple[Canvas, Style]:
+    if image.strides[2] < 0:  # as in frame[..., ::-1]; the frame itself is quicker to paint
+        return _canvas(image[..., ::-1], size, scale, not is_bgr)
+    return Canvas(image), style_of(size, scale, is_bgr)
 
 
-def _line_width(image: Pixels) -> int:
-    return max(round(max(image.shape) / 400), 2)
+def _objects(
+    found: Detections, rows: NDArray[np.intp], names: Names | None, captions: Sequence[str] | None
+) -> Objects:
+    class_id = found.class_id[rows]
+    if found.track_id is None:
+        colour = class_id % CYCLE_LENGTH
+    else:
+        track_id = found.track_id[rows]
+        colour = np.where(track_id < 0, GREY, track_id % CYCLE_LENGTH)
+    if captions is None:
+        texts = _usual_captions(found, rows, names)
+    else:
+        given = list(map(str, captions))
+        in_order = [given[row] for row in rows.tolist()]
+        texts = Captions(in_order, in_order)
+    obb = None if found.obb is None else found.obb[rows]
+    keypoints = None if found.keypoints is None else found.keypoints[rows]
+    xyxy = found.xyxy.T.take(rows, 1).T
+    return Objects(xyxy, class_id, colour.astype(np.intp), texts, obb, keypoints)
+
+
+def _usual_captions(found: Detections, rows: NDArray[np.intp], names: Names | None) -> Captions:
+    """Such as "#7 car 0.91". In brief it is the track id, or else the name."""
+    known = (found.names or {}) if names is None else names_by_id(names)
+    classes = found.class_id[rows].tolist()
+    brief = [str(known[i]) if i in known else f"class {i}" for i in classes]
+    full = [f"{name} {score:.2f}" for name, score in zip(brief, found.score[rows].tolist())]
+    if found.track_id is not None:
+        for row, track_id in enumerate(found.track_id[rows].tolist()):
+            if track_id >= 0:  # trackers give -1 to an object that they have not confirmed
+                brief[row] = f"#{track_id}"
+                full[row] = f"#{track_id} {full[row]}"
+    return Captions(full, brief, brief_is_class=found.track_id is None)
+
+
+@np.errstate(over="ignore")
+def _enlarged(objects: Objects, zoom: int) -> Objects:
+    obb = objects.obb
+    if obb is not None:
+        obb = obb * np.array([zoom, zoom, zoom, zoom, 1], np.float32)
+    keypoints = objects.keypoints
+    if keypoints is not None:
+        keypoints = keypoints * np.array([zoom, zoom, 1], np.float32)
+    return objects._replace(xyxy=objects.xyxy * np.float32(zoom), obb=obb, keypoints=keypoints)
 
 
 def annotate(image: Pixels, detections: Detections, captions: list[str], zoom: float) -> Pixels:
-    """Draws on `image`, which is `zoom` times the size that the detections refer to."""
-    width, size = _line_width(image), (image.shape[1], image.shape[0])
-    if detections.obb is None:
-        # Boxes at the picture's edge are pulled in, so that all four sides show.
-        inset = np.clip(
-            clamp(detections.xyxy * zoom, *size), width / 2, np.subtract(size * 2, width / 2)
-        )
-        upright = convert(inset, "xyxy", "cxcywh")
-        outlines = obb_corners(np.column_stack([upright, np.zeros(len(upright))]))
-    else:
-        outlines = obb_corners(detections.obb) * zoom
-    outlines = np.nan_to_num(outlines)
-    for i, outline in enumerate(outlines):
-        _lines(image, outline, colour_of(detections.class_id[i]), width)
-        if detections.keypoints is not None:
-            _skeleton(image, detections.keypoints[i] * [zoom, zoom, 1], width)
-    colours = list(map(colour_of, detections.class_id))
-    return with_captions(image, outlines[::-1], captions[::-1], colours[::-1], width)
-
-
-def _fixed_point(points: Any) -> Any:
-    return np.rint((np.clip(points, -(2**17), 2**17) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
-
-
-def _lines(image: Pixels, points: Any, colour: Colour, width: int) -> None:
-    cv2.polylines(
-        image,
-        [_fixed_point(points).copy()],
-        len(points) > 2,
-        colour,
-        width,
-        cv2.LINE_AA,
-        _SUBPIXEL_BITS,
-    )
-
-
-def _skeleton(image: Pixels, points: Any, width: int) -> None:
-    visible = (points[:, 2] > _VISIBLE) & np.isfinite(points).all(axis=1)
-    for index, limb in enumerate(_LIMBS if len(points) == 17 else ()):
-        if visible[list(limb)].all():
-            _lines(image, points[list(limb), :2], colour_of(2 + index // 4), width)
-    for x, y in _fixed_point(points[visible, :2]).tolist():
-        for radius, colour in (width + 2, (30, 30, 30)), (width + 1, (255, 255, 255)):
-            cv2.circle(
-                image, (x, y), radius << _SUBPIXEL_BITS, colour, -1, cv2.LINE_AA, _SUBPIXEL_BITS
-            )
+    """Draws boxes on `image`, which is `zoom` times the size that the detections refer to."""
+    draw_objects(image, detections.xyxy * zoom, detections.class_id, captions)
+    return image

@@ -18,6 +18,8 @@ HOT_LOOPS = {
     },
     "combine_tile": (r"vmulps.*ymm", r"fmul\s+v"),
     "resample_strip": (r"vmulps.*ymm", r"fmul\s+v"),
+    "tint_packed": (r"vpmullw.*ymm", r"(umull2?|umlal2?|mul|mla)\s+v"),
+    "shade_mask": (r"vpcmpeqb.*ymm", r"cm(eq|tst)\s+v"),
     "suppress": (r"vdivps.*ymm", r"fdiv\s+v"),
     "is_suppressed": (r"vmulps.*ymm", r"fmul\s+v"),
     "hardware_crc": (r"crc32", r"crc32cx"),

@@ -1,0 +1,126 @@
+"""Many frames' detections in flat arrays."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry import Placement, Size
+from ..geometry.sizes import FrameSizes, size_of_frame
+from ._frame import Detections, adopt
+from ._table import EXTRAS, BoxTable
+
+
+class DetectionBatch(BoxTable):
+    """Many frames' detections. It has the arrays of `Detections`, with all frames' rows in each.
+
+    `len(batch)` counts frames, and `batch[i]` is frame i as views of those arrays.
+
+    Args:
+        boxes: the rows of all frames.
+        offsets: int64 (frames + 1,). Frame i has rows offsets[i] to offsets[i + 1] - 1.
+        sizes: one (width, height) for all frames, or a row of them for each.
+    """
+
+    _first_frame: int | None = None
+    _mask_frames: Sequence[tuple[Placement | None, Size | None]] = ()
+
+    def __init__(
+        self, boxes: Detections, offsets: NDArray[np.int64], sizes: FrameSizes = None
+    ) -> None:
+        vars(self).update(boxes._arrays())
+        self.names = boxes.names
+        self.offsets = offsets
+        self._sizes = sizes
+
+    @property
+    def first_frame(self) -> int:
+        """The number of frame 0 in its recording."""
+        return self._first_frame or 0
+
+    @first_frame.setter
+    def first_frame(self, number: int) -> None:
+        self._first_frame = number
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether `first_frame` was set, as it is for a batch from a recording."""
+        return self._first_frame is not None
+
+    @classmethod
+    def join(cls, frames: Sequence[Detections]) -> "DetectionBatch":
+        """Makes a batch of single frames.
+
+        Args:
+            frames: detections that all hold the same kinds of array.
+
+        Returns:
+            A batch with copies of their rows.
+
+        Raises:
+            ValueError: if the frames differ in what they hold, or give one class two names.
+        """
+        layouts = sorted({frame.layout for frame in frames})
+        if len(layouts) > 1:
+            raise ValueError(f"expected frames of one layout, found {' and '.join(layouts)}")
+        parts = [frame._arrays() for frame in frames or [Detections([], [], [])]]
+        boxes = object.__new__(Detections)
+        for name in parts[0]:
+            setattr(boxes, name, np.concatenate([part[name] for part in parts]))
+        boxes.names = _joined_names(frames)
+        sizes = np.array([frame.size or (0, 0) for frame in frames], np.int64)
+        batch = cls(boxes, np.cumsum([0, *map(len, frames)], dtype=np.int64), sizes)
+        if boxes.masks is not None:
+            batch._mask_frames = [(frame.placement, frame.model_size) for frame in frames]
+        return batch
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> Detections:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"frame {index} is not in a batch of {len(self)}")
+        index %= len(self)
+        rows = slice(self.offsets.item(index), self.offsets.item(index + 1))
+        size = size_of_frame(self._sizes, index)
+        frame = adopt(self.xyxy[rows], self.score[rows], self.class_id[rows], size)
+        for name in EXTRAS:
+            if (array := getattr(self, name)) is not None:
+                setattr(frame, name, array[rows])
+        if self.names is not None:
+            frame.names = self.names
+        if self._mask_frames:
+            frame.placement, frame.model_size = self._mask_frames[index]
+        return frame
+
+    def __iter__(self) -> Iterator[Detections]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<DetectionBatch: {len(self.score)} {self.layout} in {len(self)} frames>"
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The boxes as a table.
+
+        Returns:
+            The columns of `Detections`, after one with each box's frame number.
+        """
+        numbers = np.arange(self.first_frame, self.first_frame + len(self), dtype=np.int64)
+        counts = np.diff(self.offsets).astype(np.intp)
+        return {"frame": numbers.repeat(counts)} | super().columns()
+
+
+def _joined_names(frames: Sequence[Detections]) -> dict[int, str] | None:
+    joined = None
+    for names in (frame.names for frame in frames):
+        if joined is None:
+            joined = names
+        elif names is not None and names is not joined and names != joined:
+            for class_id in sorted(names.keys() & joined.keys()):
+                if names[class_id] != joined[class_id]:
+                    found = f"{joined[class_id]!r} and {names[class_id]!r}"
+                    raise ValueError(f"expected one name for class {class_id}, found {found}")
+            joined = joined | names
+    return joined

@@ -8,11 +8,14 @@ from . import yolo as yolo
 from ._choices import Kind as Kind
 from ._choices import Resize as Resize
 from ._io import Source as Source
+from .annotations import Annotations as Annotations
 from .boxdecode import BoxDecoder as BoxDecoder
 from .boxdecode import Outputs as Outputs
 from .boxdecode import nms as nms
+from .datasets import DatasetIndex as DatasetIndex
 from .datasets import convert as convert
 from .datasets import inspect as inspect
+from .datasets import read_dataset as read_dataset
 from .detections import Box as Box
 from .detections import DetectionBatch as DetectionBatch
 from .detections import Detections as Detections

@@ -282,6 +282,33 @@ void bbc_place_captions(const bbc_room *room, const int32_t *small_boxes, size_t
                         const int32_t *boxes, const int32_t *widths, const int32_t *most_hidden,
                         size_t count, int32_t *places);
 
+/* ---- Polygons (polygons.c) ----------------------------------------------------------------- */
+
+/* Ring i is points starts[i] to starts[i + 1] - 1. A point is an x and a y. */
+typedef struct {
+    const float *points;
+    size_t point_count;
+    const int64_t *starts;
+    size_t count;
+} bbc_rings;
+
+/* For each ring in turn, sets the pixels of plane plane_of[i] whose centres are inside it to
+ * value_of[i]. `crossings` is scratch of width * (height + 1) zeros, and is left so. */
+bbc_result bbc_fill_rings(const bbc_rings *rings, const int32_t *plane_of, const uint8_t *value_of,
+                          uint8_t *planes, size_t plane_count, size_t width, size_t height,
+                          uint8_t *crossings);
+
+/* The points whose x or y is at least `limit`, or at most that. */
+typedef struct {
+    float limit;
+    bool is_y, keeps_lower;
+} bbc_half_plane;
+
+/* Cuts each ring to one side of a line, into room for twice as many points. Writes one more entry
+ * to `starts` than there are rings, and returns the last. A ring can be left empty. */
+bbc_result bbc_clip_rings(const bbc_rings *rings, const bbc_half_plane *side, float *points,
+                          size_t capacity, int64_t *starts);
+
 /* ---- IDX headers (idx.c) ------------------------------------------------------------------- */
 
 enum { BBC_IDX_MAX_RANK = 32 /* the most dimensions that NumPy 1 allows */ };
@@ -397,8 +424,9 @@ bbc_result bbc_encode_staged(const uint8_t *staged, size_t size, uint8_t *out, s
 
 typedef struct {
     double class_id;
-    double box[4]; /* the next four numbers or, for a polygon, its bounds as x1, y1, x2, y2 */
-    uint64_t hash; /* of the file's index and every number */
+    double box[4];       /* the next four numbers or, for a polygon, its bounds as x1, y1, x2, y2 */
+    uint64_t hash;       /* of the file's index and every number */
+    int64_t first_value; /* of a row with seven or more columns: where those after the class are */
     int32_t file, line, columns;
     int16_t is_polygon;
     int16_t is_readable; /* otherwise column `columns`, counted from 0, is not a finite number */
@@ -406,10 +434,12 @@ typedef struct {
 
 /* File i is bytes starts[i] to starts[i + 1]. Returns the number of lines that are neither blank
  * nor comments, and writes as many as fit. An odd number of columns from 7 is a polygon, unless it
- * is `pose_columns`. */
+ * is `pose_columns`. `values` has room for size / 2 + file_count numbers, as each needs a
+ * separator.
+ */
 bbc_result bbc_parse_labels(const uint8_t *text, size_t size, const int64_t *starts,
                             size_t file_count, int32_t pose_columns, bbc_label_row *rows,
-                            size_t capacity);
+                            size_t capacity, float *values);
 
 /* ---- Pictures as three planes of bytes (scale.c, hsv.c) ------------------------------------ */
 

@@ -1,6 +1,7 @@
 /* YOLO label text, as people and their tools save it. The Python layer judges the numbers. */
 #include "internal.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct {
@@ -122,7 +123,15 @@ INLINE bool skip_separator(span *line, bool decimal_commas) {
     return spaced || marked;
 }
 
-static void read_row(span line, int32_t pose_columns, bbc_label_row *row) {
+/* Where the numbers after each class go. */
+typedef struct {
+    float *values;
+    size_t used, capacity;
+} store;
+
+enum { FEWEST_POINT_COLUMNS = 7 /* a class and three points, or a box and one */ };
+
+static void read_row(span line, int32_t pose_columns, bbc_label_row *row, store *kept) {
     bool decimal_commas = has_decimal_commas(line);
     double bounds[4] = {INFINITY, INFINITY, -INFINITY, -INFINITY};
     for (bool finished = false; !finished; row->columns++) {
@@ -137,13 +146,20 @@ static void read_row(span line, int32_t pose_columns, bbc_label_row *row) {
             row->class_id = value;
             continue;
         }
+        size_t at = kept->used + (size_t)row->columns - 1;
+        if (at < kept->capacity)
+            kept->values[at] = (float)clamp(value, -FLT_MAX, FLT_MAX);
         if (row->columns <= 4)
             row->box[row->columns - 1] = value;
         size_t axis = !(row->columns % 2);
         bounds[axis] = MIN(bounds[axis], value), bounds[axis + 2] = MAX(bounds[axis + 2], value);
     }
     row->is_readable = true;
-    row->is_polygon = row->columns >= 7 && row->columns % 2 && row->columns != pose_columns;
+    row->first_value = (int64_t)kept->used;
+    if (row->columns >= FEWEST_POINT_COLUMNS)
+        kept->used += (size_t)row->columns - 1;
+    row->is_polygon =
+        row->columns >= FEWEST_POINT_COLUMNS && row->columns % 2 && row->columns != pose_columns;
     if (row->is_polygon)
         memcpy(row->box, bounds, sizeof bounds);
 }
@@ -164,7 +180,8 @@ static span take_line(span *file) {
 
 bbc_result bbc_parse_labels(const uint8_t *text, size_t size, const int64_t *starts,
                             size_t file_count, int32_t pose_columns, bbc_label_row *rows,
-                            size_t capacity) {
+                            size_t capacity, float *values) {
+    store kept = {values, 0, size / 2 + file_count};
     size_t count = 0;
     for (size_t index = 0; index < file_count; index++) {
         size_t start = offset_at(starts, index), end = offset_at(starts, index + 1);
@@ -177,7 +194,7 @@ bbc_result bbc_parse_labels(const uint8_t *text, size_t size, const int64_t *sta
                 continue;
             rows[count - 1] =
                 (bbc_label_row){.hash = index + 1, .file = (int32_t)index, .line = number};
-            read_row(line, pose_columns, rows + count - 1);
+            read_row(line, pose_columns, rows + count - 1, &kept);
         }
     }
     return (bbc_result)count;

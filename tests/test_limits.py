@@ -143,7 +143,7 @@ CASES = {
     "label size": (
         lambda: pairs("a") | {"a.txt": " " * (2**24 + 1)},
         DATASET,
-        "label file of at most",
+        "bytes of labels",
     ),
     "label lines": (lambda: pairs("a") | {"a.txt": "1\n" * 2**23}, DATASET, "rows"),
     "picture size": (lambda: pairs("a") | {"a.png": huge_png()}, DATASET, "pixels"),

@@ -14,12 +14,23 @@ _CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 NOT_UTF8 = "expected UTF-8 text: save the file with that encoding"
 
 
-def read_bytes(path: Path, limit: int, what: str) -> bytes:
-    """A whole file, unless it has more than `limit` bytes of `what`."""
-    note_inputs([path])
-    descriptor = os.open(path, os.O_RDONLY)  # open() takes three times as long for a small file
+def read_bytes(path: Path, limit: int, what: str, *, was_named: bool = True) -> bytes:
+    """A whole file, unless it has more than `limit` bytes of `what`.
+
+    One that was found in a folder, and not named by the user, is never waited for if it is a pipe.
+    """
+    if was_named:
+        note_inputs([path])
+    # open() takes three times as long for a small file.
+    descriptor = os.open(path, os.O_RDONLY if was_named else os.O_RDONLY | os.O_NONBLOCK)
     try:
         data = os.read(descriptor, _FIRST_READ_SIZE)
+        if len(data) == _FIRST_READ_SIZE and (size := os.fstat(descriptor).st_size):
+            if size > limit:
+                raise _too_long(path, limit, what)
+            with open(descriptor, "rb", buffering=0, closefd=False) as file:
+                file.seek(0)
+                return file.read()
         while len(data) <= limit and (more := os.read(descriptor, len(data))):
             data += more
     except OSError as error:
@@ -28,8 +39,12 @@ def read_bytes(path: Path, limit: int, what: str) -> bytes:
     finally:
         os.close(descriptor)
     if len(data) > limit:
-        raise FormatError(f"expected at most {limit} bytes of {what}", file=path)
+        raise _too_long(path, limit, what)
     return data
+
+
+def _too_long(path: Path, limit: int, what: str) -> FormatError:
+    return FormatError(f"expected at most {limit} bytes of {what}", file=path)
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_SIZE) -> str:

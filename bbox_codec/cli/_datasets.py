@@ -13,7 +13,7 @@ from ._messages import describe
 
 _MOST_LINES = 20
 _sources = click.argument("sources", metavar="PATH...", nargs=-1, required=True)
-_split = click.option("--split", metavar="NAME", help="One split of a YOLO data set.")
+_split = click.option("--split", metavar="NAME", help="Only this split, such as train or val.")
 
 
 @click.command()
@@ -24,8 +24,8 @@ _split = click.option("--split", metavar="NAME", help="One split of a YOLO data 
 def inspect(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Verify and summarise a file or data set.
 
-    PATH is an IDX file, TFRecord shards, a YOLO data set, a model archive or a payload. The exit
-    status is 1 if it is damaged.
+    PATH is a YOLO, COCO or VOC data set, a zip of one, TFRecord shards, an IDX file, a model
+    archive or a payload. The exit status is 1 if it is damaged.
     """
     import json
 
@@ -50,13 +50,13 @@ def _lines(summary: dict[str, Any], indent: str = "") -> Iterator[str]:
 
     width = max(map(len, map(printable, summary)), default=0)
     for name, value in summary.items():
-        if value in ([], {}):
+        if value in ([], {}) or (name == "splits" and "by split" in summary):
             continue
         label = indent + printable(name)
         if isinstance(value, dict) and not indent:
             yield label
             yield from _lines(value, "  ")
-        elif name in ("problems", "damage") and not indent:
+        elif name in ("problems", "damage", "in two splits") and not indent:
             yield f"{label:{width}}  {len(value)}"
             yield from (f"  {printable(line)}" for line in value[:_MOST_LINES])
             yield from [f"  and {len(value) - _MOST_LINES} more"] * (len(value) > _MOST_LINES)
@@ -65,6 +65,8 @@ def _lines(summary: dict[str, Any], indent: str = "") -> Iterator[str]:
 
 
 def _plain(value: Any) -> str:
+    if isinstance(value, dict) and "kinds" not in value:  # a split
+        return ", ".join(f"{name} {count}" for name, count in value.items())
     if isinstance(value, dict):  # a feature
         low, high = value["min length"], value["max length"]
         lengths = f"{low}..{high}" if high > low else low
@@ -81,14 +83,14 @@ def _plain(value: Any) -> str:
 @_options.picture_output
 @_split
 @_options.labels_option
-@click.option("--augment", is_flag=True, help="Show a YOLO data set's training samples.")
+@click.option("--augment", is_flag=True, help="Show training samples.")
 @click.option("--count", type=int, metavar="N", help="[default: 60 small pictures or 12 large]")
 @click.option("--start", type=int, default=0, metavar="N", help="The first picture's number.")
 @click.option("--seed", type=click.IntRange(0), metavar="N", help="Repeat an augmented sheet.")
 def show(
     sources: tuple[str, ...], output: str, labels: str | None, augment: bool, **options: Any
 ) -> None:
-    """Draw a labelled contact sheet of an IDX file, TFRecord or YOLO data set."""
+    """Draw a labelled contact sheet of a data set."""
     names, training = _options.names_in(labels), bc.yolo.Augment() if augment else None
     bc.drawing.save(
         output, bc.drawing.contact_sheet(sources, names=names, augment=training, **options)
@@ -98,14 +100,16 @@ def show(
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.argument("destination", metavar="DEST")
-@click.option("--to", type=click.Choice(["tfrecord", "idx", "yolo"]), required=True)
+@click.option("--to", type=click.Choice(["yolo", "coco", "voc", "tfrecord", "idx"]), required=True)
 @_split
 @click.option("--labels", metavar="FILE", help="The IDX labels, if not named like the images.")
 @click.option("--shards", type=int, metavar="N", help="Write DEST-00000-of-0000N and so on.")
-@click.option("--skip-bad", is_flag=True, help="Leave out pictures that have bad labels.")
+@click.option(
+    "--skip-bad", is_flag=True, help="Leave out pictures that are bad or have bad labels."
+)
 @click.option("--force", is_flag=True, help="Replace the files that this writes.")
 def convert(sources: tuple[str, ...], destination: str, skip_bad: bool, **options: Any) -> None:
-    """Convert IDX images or a YOLO data set to TFRecords, or back.
+    """Convert a data set, and count what the new format cannot hold.
 
     DEST is a file name for a TFRecord, and otherwise a folder.
     """

@@ -1,6 +1,17 @@
-"""Whole files and data sets of any format: what they are, and converting between them."""
+"""Data sets of any format: reading, checking, converting and scoring them. See docs/datasets.md."""
 
 from ._convert import convert
+from ._identify import Sources as Sources
+from ._index import Index as DatasetIndex
+from ._index import Picture, Pose
+from ._index import Task as Task
 from ._inspect import inspect
+from ._problems import Problem
+from ._problems import Reading as Reading
+from ._read import OnError as OnError
+from ._read import open_index as open_index
+from ._read import read_dataset
+from ._read import with_each_picture as with_each_picture
+from ._read import without_bad_pictures as without_bad_pictures
 
-__all__ = ["convert", "inspect"]
+__all__ = ["DatasetIndex", "Picture", "Pose", "Problem", "convert", "inspect", "read_dataset"]

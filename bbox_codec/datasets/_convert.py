@@ -1,61 +1,75 @@
-"""Chooses the conversion."""
+"""Converts a data set of any format to any other."""
 
 import operator
 import os
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from .._io import Path, guarding_inputs
 from ..tfrecord import MAX_SHARDS
-from . import _images
-from ._identify import identify, idx_labels
-from ._output import Output
+from . import formats
+from ._identify import Sources, identify
+from ._problems import Reading
+from ._read import OnError, read_identified, without_bad_pictures
+from ._writing import Writing
 
 
 @guarding_inputs()
 def convert(
-    source: Path | Sequence[Path],
+    source: Sources,
     destination: Path,
-    to: Literal["tfrecord", "idx", "yolo"],
+    to: formats.Format,
     *,
     labels: Path | None = None,
     split: str | None = None,
     shards: int | None = None,
     force: bool = False,
-    on_error: Literal["raise", "skip"] = "raise",
+    on_error: OnError = "raise",
 ) -> dict[str, Any]:
-    """Streams IDX images or a YOLO data set to TFRecords, or back. Returns counts and notes.
+    """Writes a data set in another format, with its splits and its pictures' bytes.
+
+    The output appears whole or not at all.
 
     Args:
+        source: as for `read_dataset`.
         destination: a file name for a TFRecord, and otherwise a folder.
-        labels: the IDX labels, if they are not named like the images.
-        split, on_error: as for `yolo.Dataset`.
-        shards: writes that many files, named like `destination-00000-of-00004`.
+        to: "yolo", "coco", "voc", "tfrecord" or "idx".
+        labels: the labels of IDX images, if they are not named like those.
+        split: the only one to convert.
+        shards: writes that many TFRecord files, named like `destination-00000-of-00004`.
         force: replaces the files that this writes, and older shards of `destination`.
+        on_error: "skip" leaves out, and lists, pictures that are bad or have bad labels.
+
+    Returns:
+        Counts; under "dropped", how many of each kind of thing the format cannot hold; and under
+        "problems", what was repaired, ignored or skipped.
+
+    Raises:
+        FormatError: for bad data.
+        FileExistsError: if a file would be replaced without `force`, or other data spoilt.
+        ValueError: if the format cannot hold this kind of data set, such as boxes in IDX.
     """
+    if to not in formats.PACKAGES:
+        raise ValueError(f"expected `to` to be one of {', '.join(formats.PACKAGES)}, found {to!r}")
     if shards is not None and not 1 <= operator.index(shards) <= MAX_SHARDS:
         raise ValueError(f"expected from 1 to {MAX_SHARDS} shards, found {shards}")
-    found, output = identify(source), Output(os.fspath(destination), force, shards)
-    if (labels and found.format != "idx") or (split and found.format != "yolo"):
-        raise ValueError(
-            f"{'labels' if labels else 'split'} does not apply to a {found.format} source"
-        )
-    match found.format, to:
-        case "idx", "tfrecord":
-            labels = labels or idx_labels(found)
-            if labels is None:
-                raise ValueError(f"found no labels for {found.paths[0]}: name them with `labels`")
-            return _images.idx_to_records(found.paths[0], os.fspath(labels), output)
-        case "tfrecord", "idx":
-            return _images.records_to_idx(found.paths, output)
-        case "yolo", "tfrecord":
-            from ._objects import yolo_to_records
-
-            return yolo_to_records(found.paths[0], split, on_error, output)
-        case "tfrecord", "yolo":
-            from ._objects import records_to_yolo
-
-            return records_to_yolo(found.paths, output)
-    raise ValueError(
-        f"cannot convert {found.format} to {to}: only idx or yolo to tfrecord, and back"
+    reading = Reading.of(split, on_error)
+    found = identify(source, reading)
+    if labels is not None:
+        if found.format != "idx":
+            raise ValueError(f"`labels` does not apply to a {found.format} source")
+        found = found._replace(paths=[found.paths[0], os.fspath(labels)])
+    index = read_identified(found, reading)
+    if reading.skips and not index.arrays:
+        index = without_bad_pictures(index)
+    if not len(index) and not index.arrays:
+        raise ValueError(f"{index.source}: it has no picture to convert")
+    writing = Writing(os.fspath(destination), force, shards)
+    writing.dropped += index.unread()
+    formats.write(to, index, writing)
+    counts = (
+        {"images": len(index)}
+        if index.arrays
+        else {"pictures": len(index), "classes": len(index.names)}
     )
+    problems = [*map(str, index.problems), *writing.notes]
+    return counts | {"dropped": dict(writing.dropped), "problems": problems}

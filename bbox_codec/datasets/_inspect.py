@@ -2,164 +2,64 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from .. import tfrecord
-from .._io import Path, tracked
+from .._choices import Kind
+from .._io import tracked
 from ..boxdecode import read_archive
 from ..detections import DetectionBatch
-from ..errors import FormatError
-from ..idx import read_header, read_rows
-from ..wire import FrameSize, Kind, read_payload, read_recording
-from ._identify import Identified, identify
-
-Summary = dict[str, Any]
-
-_MOST_COUNTED_VALUES = 256
-_KINDS = {"i": "int64", "f": "float32"}
+from ..errors import FormatError, needs_extra
+from ..wire import FrameSize, read_payload, read_recording
+from . import formats
+from ._counting import Summary, by_name, counted
+from ._identify import Identified, Sources, identify
+from ._problems import Reading
+from ._read import read_identified
 
 
 def inspect(
-    source: Path | Sequence[Path],
+    source: Sources,
     *,
     split: str | None = None,
     frame_size: FrameSize | None = None,
     kind: Kind = "bbox",
 ) -> Summary:
-    """Says what an IDX file, TFRecord, YOLO data set, model archive or payload holds.
+    """Verifies a data set, an IDX or TFRecord file, a model archive or a payload.
 
-    Damage raises `FormatError`, except in a YOLO data set, where all of it is listed under
-    "damage". The summary holds only what JSON can.
+    Args:
+        source: as for `read_dataset`, or one of those files.
+        split: the only one to look at.
+        frame_size: for a recording, as for `read_recording`.
+        kind: for a payload, as for `decode`.
+
+    Returns:
+        What it holds, as JSON can store it. A data set's bad pictures and labels are all listed
+        under "damage", and what was repaired or ignored under "problems".
+
+    Raises:
+        FormatError: for any other damage.
     """
+    reading = Reading(split, skips=True)
     if isinstance(source, (str, os.PathLike)) and (frame_size is not None or kind != "bbox"):
         found = Identified("payload", [os.fspath(source)])
     else:
-        found = identify(source)
-    path = found.paths[0]
-    if found.format == "idx" and len(found.paths) > 1:
-        raise ValueError(f"expected one IDX file, found {len(found.paths)}")
-    summarise = {
-        "idx": lambda: _idx(path),
-        "tfrecord": lambda: _records(found.paths),
-        "yolo": lambda: _yolo(path, split),
-        "archive": lambda: _archive(path),
-        "payload": lambda: _payloads(path, frame_size, kind),
-    }
-    compression = {"compression": found.compression} if found.compression else {}
-    return {"format": found.format} | compression | summarise[found.format]()
+        found = identify(source, reading)
+    summary: Summary = {"format": found.format}
+    if found.compression:
+        summary["compression"] = found.compression
+    if found.format == "archive":
+        return summary | _archive(found.paths[0])
+    if found.format == "payload":
+        return summary | _payloads(found.paths[0], frame_size, kind)
+    if found.format != "zip" and (container := formats.container(found.format)):
+        summary |= container.summary(found.paths, reading)
+        if not container.has_objects(summary):
+            return summary
+    index = read_identified(found, reading)
+    with needs_extra("images"):
+        from ._survey import survey
 
-
-def _idx(path: str) -> Summary:
-    header = read_header(path)
-    lows, highs, counts = [], [], Counter[int]()
-    is_labels = len(header.shape) == 1 and header.dtype.kind in "iu"
-    for rows in tracked(read_rows(path), "B", header.nbytes, lambda rows: rows.nbytes):
-        if len(finite := rows[np.isfinite(rows)] if rows.dtype.kind == "f" else rows.ravel()):
-            lows.append(finite.min().item())
-            highs.append(finite.max().item())
-        if is_labels := is_labels and len(counts) <= _MOST_COUNTED_VALUES:
-            counts += _counted(rows)
-    summary: Summary = {"dtype": header.dtype.name, "shape": list(header.shape)}
-    summary |= {"min": min(lows), "max": max(highs)} if lows else {}
-    return summary | (
-        {"counts": _by_name(counts, {})} if 0 < len(counts) <= _MOST_COUNTED_VALUES else {}
-    )
-
-
-def _counted(values: Any) -> Counter[int]:
-    found, counts = np.unique(values, return_counts=True)
-    return Counter(dict(zip(map(int, found), counts.tolist())))
-
-
-def _by_name(counts: Counter[int], names: dict[int, str]) -> dict[str, int]:
-    labels = {i: f"{i} {names[i]}" if names.get(i, str(i)) != str(i) else str(i) for i in counts}
-    return {labels[i]: counts[i] for i in sorted(counts)}
-
-
-def _records(paths: list[str]) -> Summary:
-    records = size = others = 0
-    shapes = Counter[tuple[str, str, int]]()  # a feature's name, kind and length
-    for record in tracked(tfrecord.read_records(paths), " records"):
-        records, size = records + 1, size + len(record)
-        try:
-            features, lists = tfrecord.parse_sequence_example(record)
-        except FormatError:  # a record may hold anything
-            others += 1
-            continue
-        shapes.update(
-            (name, _kind(value), 0 if value is None else len(value))
-            for name, value in features.items()
-        )
-        shapes.update((name, "steps", len(steps)) for name, steps in lists.items())
-    by_feature: dict[str, Summary] = {}
-    for (name, kind, length), count in sorted(shapes.items()):
-        entry = by_feature.setdefault(
-            name, {"kinds": [], "records": 0, "min length": length, "max length": length}
-        )
-        entry["kinds"] = sorted({*entry["kinds"], kind})
-        entry["records"] += count
-        entry["min length"], entry["max length"] = (
-            min(entry["min length"], length),
-            max(entry["max length"], length),
-        )
-    not_examples = {"not Examples": others} if others else {}
-    return (
-        {"files": len(paths), "records": records, "bytes": size}
-        | not_examples
-        | {"features": by_feature}
-    )
-
-
-def _kind(value: Any) -> str:
-    return (
-        "none"
-        if value is None
-        else "bytes"
-        if isinstance(value, list)
-        else _KINDS[value.dtype.kind]
-    )
-
-
-def _yolo(path: str, split: str | None) -> Summary:
-    from ..pictures import files as _pictures
-    from ..yolo import Dataset
-    from .formats.yolo._find import splits_to_open
-
-    datasets, damage = {}, []
-    for name in [split] if split else splits_to_open(path):
-        try:
-            datasets[name] = Dataset(path, name, on_error="skip")
-        except FormatError as error:
-            if name is None or split:
-                raise
-            damage.append(str(error))
-    labels = {
-        path: each.labels(i)
-        for each in datasets.values()
-        for i, path in enumerate(each.image_paths)
-    }
-    problems = dict.fromkeys(problem for each in datasets.values() for problem in each.problems)
-    damage += (str(problem) for problem in problems if problem.is_damage)
-    decoded = _pictures.attempt_all(
-        lambda picture: _pictures.decode(picture, 1)[1], list(map(str, labels))
-    )
-    damage += (str(result) for result in decoded if isinstance(result, FormatError))
-    names = {i: name for each in datasets.values() for i, name in each.names.items()}
-    counts = _counted(np.concatenate([np.empty((0, 5)), *labels.values()])[:, 0])
-    splits = {name: len(each) for name, each in datasets.items() if name}
-    return ({"splits": splits} if splits else {}) | {
-        "pictures": len(labels),
-        "backgrounds": sum(not len(rows) for rows in labels.values()),
-        "boxes": counts.total(),
-        "named classes": len(names),
-        "classes": _by_name(counts, names),
-        "problems": [str(problem) for problem in problems if not problem.is_damage],
-        "damage": damage,
-    }
+    return summary | {"format": index.format} | survey(index)
 
 
 def _archive(path: str) -> Summary:
@@ -168,23 +68,28 @@ def _archive(path: str) -> Summary:
 
 
 def _payloads(path: str, frame_size: FrameSize | None, kind: Kind) -> Summary:
-    if frame_size is not None:
-        batches = read_recording(path, frame_size=frame_size, kind=kind)
+    if frame_size is None:
+        batches = iter([_one_payload(path, kind)])
     else:
-        try:
-            batches = iter([DetectionBatch.join([read_payload(path, kind=kind)])])
-        except FormatError as error:
-            error.problem = f"read as a payload, the one format left: {error.problem}"
-            raise
-    frames, counts, extremes, layout = 0, Counter[int](), [], "boxes"
+        batches = read_recording(path, frame_size=frame_size, kind=kind)
+    summary: Summary = {"layout": "boxes", "frames": 0}
+    counts = Counter[int]()
+    extremes: list[Any] = []
     for batch in tracked(batches, " frames", weigh=len):
-        frames, counts, layout = (
-            frames + len(batch),
-            counts + _counted(batch.class_id),
-            batch.layout,
-        )
-        extremes += [(batch.score.min(), batch.score.max())] if len(batch.score) else []
-    scores = [float(str(score)) for score in chain(*extremes)]
-    summary: Summary = {"layout": layout, "frames": frames, "boxes": counts.total()}
-    summary |= {"min score": min(scores), "max score": max(scores)} if scores else {}
-    return summary | {"classes": _by_name(counts, {})}
+        summary["layout"] = batch.layout
+        summary["frames"] += len(batch)
+        counts += counted(batch.class_id)
+        if len(batch.score):
+            extremes += batch.score.min(), batch.score.max()
+    summary["boxes"] = counts.total()
+    if extremes:  # through text, a float32 keeps its few digits
+        summary |= {"min score": float(str(min(extremes))), "max score": float(str(max(extremes)))}
+    return summary | {"classes": by_name(counts, {})}
+
+
+def _one_payload(path: str, kind: Kind) -> DetectionBatch:
+    try:
+        return DetectionBatch.join([read_payload(path, kind=kind)])
+    except FormatError as error:
+        error.problem = f"read as a payload, the one format left: {error.problem}"
+        raise

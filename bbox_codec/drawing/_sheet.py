@@ -2,181 +2,132 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice, repeat
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from .. import geometry, idx, yolo
-from .._io import Path, printable
-from ..datasets._identify import Identified, identify, idx_labels
-from ..datasets._images import raw_image
-from ..datasets._objects import labels_in, located_examples, upright
-from ..detections import Detections, Names, names_by_id
-from ..errors import FormatError
-from ..geometry import Floats
-from ..idx import read_rows
-from ..pictures.files import Pixels, decode, describe, fitted_size, resized
-from ._captions import font_of
-from ._draw import annotate
+from .. import annotations
+from .._io import printable
+from ..annotations import Annotations
+from ..datasets import DatasetIndex, Sources, read_dataset
+from ..detections import Names, names_by_id
+from ..geometry import Fit
+from ..pictures.files import Pixels, decode, resized
+from ._objects import draw_objects
+from ._text import font_of
 
 MAX_COUNT = 400
 _SMALL_CELL, _LARGE_CELL, _SMALL_PICTURE = 112, 384, 64
 _GAP, _CAPTION, _TITLE = 10, 22, 36
 _PAPER, _INK, _FAINT = (24, 26, 30), (235, 235, 235), (170, 175, 185)
-_PICTURE_STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"RIFF", b"BM")
-_NO_BOXES: Floats = np.zeros((0, 5), np.float32)
+_MASKS_AT_MOST = 1000  # in one cell
+
+
+class Previewer(Protocol):
+    """What `yolo.Augment` offers."""
+
+    def preview(
+        self, dataset: DatasetIndex, start: int, seed: int | None
+    ) -> Iterator[tuple[Pixels, Annotations]]: ...
 
 
 class _Item(NamedTuple):
-    image: Pixels
-    caption: str
-    labels: Floats = _NO_BOXES
+    image: Pixels  # RGB (height, width, 3)
+    objects: Annotations
 
 
 def contact_sheet(
-    source: Path | Sequence[Path],
+    source: Sources,
     *,
     count: int | None = None,
     start: int = 0,
     split: str | None = None,
-    augment: yolo.Augment | None = None,
+    augment: Previewer | None = None,
     seed: int | None = None,
     names: Names | None = None,
 ) -> Pixels:
-    """The pictures of an IDX file, TFRecord or YOLO data set from `start` on, with their labels.
+    """Draws some of a data set's pictures on one page, with their boxes, outlines and keypoints.
 
-    `count` is by default 60 small pictures or 12 large ones. `split` and `augment` are for YOLO.
+    Args:
+        source: as for `read_dataset`.
+        count: by default 60 small pictures or 12 large ones.
+        start: the first picture's number.
+        split: the only one to show.
+        augment: a `yolo.Augment`, to show training samples.
+        seed: repeats those samples.
+        names: class names to use in place of the data set's.
+
+    Returns:
+        uint8 RGB (height, width, 3).
+
+    Raises:
+        FormatError: for bad data.
+        ValueError: if there is no picture at `start`.
     """
     if start < 0 or not 1 <= (1 if count is None else count) <= MAX_COUNT:
         raise ValueError(f"expected a start from 0 and a count from 1 to {MAX_COUNT}")
-    found, known = identify(source), {}
-    if found.format == "yolo":
-        dataset = yolo.Dataset(found.paths[0], split, augment=augment, seed=seed)
-        items, known = _yolo_items(dataset, start), dataset.names
-    elif split or augment:
-        raise ValueError(f"{found.paths[0]}: only a YOLO data set has splits and augmentation")
-    elif found.format not in ("idx", "tfrecord"):
-        raise ValueError(f"{found.paths[0]}: expected a data set of pictures, found {found.format}")
-    elif found.format == "idx":
-        items = _idx_items(found, start, names_by_id(names))
-    else:
-        items = _record_items(found.paths, start, known, names_by_id(names))
-    if (first := next(items, None)) is None:
-        raise ValueError(f"{found.paths[0]}: there is no picture number {start}")
-    is_small = max(first.image.shape) <= _SMALL_PICTURE and not len(first.labels)
-    side, chosen = (
-        _SMALL_CELL if is_small else _LARGE_CELL,
-        islice(chain([first], items), count or (60 if is_small else 12)),
+    index = read_dataset(source, split)
+    if start >= len(index):
+        raise ValueError(f"{index.source}: there is no picture number {start}")
+    items = (
+        map(_Item._make, augment.preview(index, start, seed)) if augment else _items(index, start)
     )
-    cells = [(_cell(item, side, known | names_by_id(names)), item.caption) for item in chosen]
-    title = os.path.basename(os.path.abspath(found.paths[0]))
+    first = next(items)
+    is_small = max(first.image.shape) <= _SMALL_PICTURE and index.task == "classify"
+    side = _SMALL_CELL if is_small else _LARGE_CELL
+    chosen = islice(chain([first], items), count or (60 if is_small else 12))
+    known = index.names | names_by_id(names)
+    cells = [_cell(index, number, item, side, known) for number, item in enumerate(chosen, start)]
     span = f"pictures {start} to {start + len(cells) - 1}"
-    facts = filter(None, [title, split, span, "augmented" if augment else None])
+    facts = filter(
+        None, [os.path.basename(index.source), split, span, "augmented" if augment else None]
+    )
     return _page(cells, side, "  |  ".join(facts))
 
 
-def _yolo_items(dataset: yolo.Dataset, start: int) -> Iterator[_Item]:
-    for i, path in enumerate(dataset.image_paths[start:], start):
-        if dataset.augment:
-            image, labels = dataset[i]
-            yield _Item(image.transpose(1, 2, 0), path.name, labels)
-        else:
-            yield _Item(decode(path, _LARGE_CELL)[0][..., ::-1], path.name, dataset.labels(i))
+def _items(index: DatasetIndex, start: int) -> Iterator[_Item]:
+    for number in range(start, len(index)):
+        with index.about(number):
+            bgr, _ = decode(index.picture_source(number), _LARGE_CELL)
+        yield _Item(np.ascontiguousarray(bgr[..., ::-1]), index[number].annotations)
 
 
-def _idx_items(found: Identified, start: int, names: dict[int, str]) -> Iterator[_Item]:
-    shape = idx.read_header(found.paths[0]).shape
-    if len(shape) != 3 and shape[3:] not in ((1,), (3,), (4,)):
-        raise ValueError(f"{found.paths[0]}: expected images, found shape {shape}")
-    path = idx_labels(found)
-    labels: Any = idx.read(path) if path else repeat(None)
-    if path and labels.shape[:1] != shape[:1]:
-        raise FormatError(f"expected {shape[0]} labels, found shape {labels.shape}", file=path)
-    for image, label in islice(
-        zip(chain.from_iterable(read_rows(found.paths[0])), labels), start, None
-    ):
-        yield _Item(_visible(image), _label_text(label, names))
-
-
-def _label_text(label: Any, names: dict[int, str]) -> str:
-    if label is None or not np.size(label):
-        return ""
-    value = (
-        label[0].decode(errors="replace") if isinstance(label, list) else np.ravel(label)[0].item()
+def _cell(
+    index: DatasetIndex, number: int, item: _Item, side: int, names: dict[int, str]
+) -> tuple[Pixels, str]:
+    """A picture and its caption."""
+    height, width, _ = item.image.shape
+    size = Fit.of((width, height), (side, side)).size
+    if max(width, height) <= _SMALL_PICTURE:
+        image = np.asarray(
+            cv2.resize(item.image, size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8
+        )
+    else:
+        image = resized(item.image, size).copy()
+    objects = annotations.resized(item.objects, size)
+    captions = [names.get(class_id, str(class_id)) for class_id in objects.class_id.tolist()]
+    if index.task == "classify":
+        return image, "".join(captions)
+    captions = [
+        f"{name} (crowd)" if is_crowd else name for name, is_crowd in zip(captions, objects.crowd)
+    ]
+    masks = None
+    if not objects.is_rotated and objects.has_outline().any() and len(objects) <= _MASKS_AT_MOST:
+        masks = objects.masks() & objects.has_outline()[:, None, None]
+    draw_objects(
+        image,
+        objects.xyxy,
+        objects.class_id,
+        captions,
+        obb=objects.obb,
+        keypoints=objects.keypoints,
+        masks=masks,
     )
-    return str(names.get(value, value))
-
-
-def _record_items(
-    paths: list[str], start: int, found_names: dict[int, str], names: dict[int, str]
-) -> Iterator[_Item]:
-    for path, number, example, follows_exif in islice(located_examples(paths), start, None):
-        try:
-            has_boxes = "image/object/bbox/xmin" in example
-            label = next(
-                (
-                    example[key]
-                    for key in ("label", "image/class/label", "image_class", "image/filename")
-                    if key in example
-                ),
-                None,
-            )
-            image = _picture_in(example)
-            labels = labels_in(example, found_names) if has_boxes else _NO_BOXES
-            if len(labels) and "image/encoded" in example:
-                labels = upright(
-                    labels, example, describe(example["image/encoded"][0]), follows_exif
-                )
-            yield _Item(image, _label_text(label, names), labels)
-        except FormatError as error:
-            raise error.within(path, record=number) from None
-
-
-def _picture_in(example: Mapping[str, Any]) -> Pixels:
-    keys = sorted(example, key=lambda key: key != "image/encoded")
-    for value in (example[key] for key in keys if "image" in key or "img" in key):
-        if (
-            isinstance(value, list)
-            and value
-            and value[0].startswith(_PICTURE_STARTS)
-            and "depth" not in example
-        ):
-            return decode(value[0], _LARGE_CELL)[0][..., ::-1]
-        side = math.isqrt(value.size) if isinstance(value, np.ndarray) else 0
-        if side >= 8 and side * side == value.size and value.dtype.kind == "f":
-            return _visible(value.reshape(side, side))
-    return _visible(raw_image(example))
-
-
-def _visible(image: NDArray[Any]) -> Pixels:
-    """Any numbers as RGB. Other types than uint8 are stretched over the whole range."""
-    if not image.size:
-        raise FormatError(f"expected an image with pixels, found shape {image.shape}")
-    if image.dtype != np.uint8:
-        values = np.nan_to_num(image.astype(np.float64), posinf=0, neginf=0)
-        image = np.interp(values, (values.min(), values.max()), (0, 255)).astype(np.uint8)
-    image = np.atleast_3d(image)
-    return image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, axis=2)
-
-
-def _cell(item: _Item, side: int, names: dict[int, str]) -> Pixels:
-    image = np.ascontiguousarray(item.image)
-    size = fitted_size((image.shape[1], image.shape[0]), side)
-    if max(image.shape) <= _SMALL_PICTURE:
-        image = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
-    xyxy = geometry.denormalize(geometry.convert(item.labels[:, 1:], "cxcywh", "xyxy"), *size)
-    boxes = Detections(xyxy, np.ones(len(xyxy)), item.labels[:, 0])
-    return annotate(
-        resized(image, size).copy(),
-        boxes,
-        [names.get(i, str(i)) for i in boxes.class_id.tolist()],
-        1,
-    )
+    return image, os.path.basename(index.picture_names[number])
 
 
 def _page(cells: list[tuple[Pixels, str]], side: int, title: str) -> Pixels:

@@ -1,1 +1,1 @@
-"""Pictures for inference and training alike. Only `files` and `disk_cache` need the extras."""
+"""Pictures for inference and training alike. Each module imports only the extras it needs."""

@@ -5,18 +5,21 @@ import os
 import re
 import shutil
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 from isal.isal_zlib import crc32
 
 from .._io import Path, cache_folder, replacing
-from .files import Picture, fitted_size, load
+from ..geometry import Fit, Size
+from .description import Description
+from .files import Picture
 
 DEFAULT_CACHE_SIZE = 16 * 2**30
-_ENTRY_NAME = re.compile(r"[0-9a-f]{32}-\d+\.rgb")
-# The picture's file as it was, its width and height, and the checksum of the pixels.
-_HEADER = struct.Struct("<5q3I")
+_ENTRY_NAME = re.compile(r"[0-9a-f]{32}-[\dx]+\.rgb")
+# The file as it was; the picture's format, stored size and orientation; the pixels' checksum.
+_HEADER = struct.Struct("<4q8s4I")
 # A process measures the folder each time it has added this share of the limit, and frees room for
 # that many processes to do so.
 _STEPS, _PROCESSES = 64, 8
@@ -32,31 +35,34 @@ class DiskCache:
         self._limit = limit
         self._room = 0  # bytes that may be added before the folder is measured again
 
-    def load(self, path: str, side: int) -> Picture:
+    def load(self, file: str, key: str, size: Size, load: Callable[[], Picture]) -> Picture:
+        """What `load` gives for the picture called `key`, as long as its `file` does not change."""
         try:
-            status = os.stat(path)
+            status = os.stat(file)
         except OSError:
-            return load(path, side)  # which words the error
-        stamp = side, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino % 2**63
-        name = hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
-        entry = os.path.join(self._folder, f"{name}-{side}.rgb")
-        picture = _read_entry(entry, stamp, side)
+            return load()  # which words the error
+        stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino % 2**63
+        name = hashlib.sha256(os.fsencode(key)).hexdigest()[:32]
+        entry = os.path.join(self._folder, "{}-{}x{}.rgb".format(name, *size))
+        picture = _read_entry(entry, stamp, size)
         if picture is None:
-            picture = load(path, side)
+            picture = load()
             with suppress(OSError):  # the folder may be gone, full or read-only
                 self._add_entry(entry, stamp, picture)
         return picture
 
     def _add_entry(self, entry: str, stamp: Stamp, picture: Picture) -> None:
         os.makedirs(self._folder, 0o700, exist_ok=True)
-        size = _HEADER.size + picture.pixels.nbytes
-        if size > self._room:
-            self._room = self._make_room(size)
-        if size > self._room:
+        needed = _HEADER.size + picture.pixels.nbytes
+        if needed > self._room:
+            self._room = self._make_room(needed)
+        if needed > self._room:
             return
-        self._room -= size
+        self._room -= needed
         with replacing(entry) as file:
-            file.write(_HEADER.pack(*stamp, *picture.source_size, crc32(picture.pixels.data)))
+            format, size, orientation = picture.description
+            checksum = crc32(picture.pixels.data)
+            file.write(_HEADER.pack(*stamp, format.encode(), *size, orientation, checksum))
             file.write(picture.pixels.data)
 
     def _make_room(self, needed: int) -> int:
@@ -86,15 +92,16 @@ class DiskCache:
         return entries
 
 
-def _read_entry(entry: str, stamp: Stamp, side: int) -> Picture | None:
+def _read_entry(entry: str, stamp: Stamp, size: Size) -> Picture | None:
     """None if it is missing, damaged or out of date."""
     try:
         data = np.fromfile(entry, np.uint8)
-        *stored_stamp, width, height, checksum = _HEADER.unpack_from(data.data)
+        *stored_stamp, format, width, height, orientation, checksum = _HEADER.unpack_from(data.data)
         pixels = data[_HEADER.size :]
         if tuple(stored_stamp) != stamp or crc32(pixels.data) != checksum:
             return None
-        fitted_width, fitted_height = fitted_size((width, height), side)
-        return Picture(pixels.reshape(3, fitted_height, fitted_width), (width, height))
+        description = Description(format.rstrip(b"\0").decode(), (width, height), orientation)
+        fit = Fit.of(description.size, size)
+        return Picture(pixels.reshape(3, fit.height, fit.width), description)
     except (OSError, ValueError, struct.error):
         return None

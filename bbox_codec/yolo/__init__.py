@@ -3,8 +3,8 @@
 from ..errors import needs_extra
 
 with needs_extra("images"):
-    from ..datasets.formats.yolo._config import read_names
-    from ..datasets.formats.yolo._labels import Problem, read_labels, write_labels
+    from ..datasets import Problem
+    from ..datasets.formats.yolo.files import read_labels, read_names, write_labels
     from ..pictures.files import read_picture
     from . import steps
     from ._augment import Augment

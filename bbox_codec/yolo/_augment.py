@@ -1,11 +1,15 @@
 """Draws each step's random numbers, and runs the steps in order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
 from numpy.random import Generator
 
+from .. import geometry
+from ..annotations import Annotations
+from ..datasets import DatasetIndex
+from ..pictures.files import Pixels
 from . import steps
 from .steps import Sample, Scene
 
@@ -54,6 +58,19 @@ class Augment:
             if sample[0].shape != (3, size, size):
                 sample = steps.letterbox(sample, size)
         return self.flip(self.recolor(sample, rng), rng)
+
+    def preview(
+        self, dataset: DatasetIndex, start: int, seed: int | None
+    ) -> Iterator[tuple[Pixels, Annotations]]:
+        """For `drawing.contact_sheet`: samples as RGB (height, width, 3), with their objects."""
+        from ._dataset import Dataset
+
+        samples = Dataset(dataset, augment=self, seed=seed)
+        for number in range(start, len(samples)):
+            image, rows = samples[number]
+            size = image.shape[2], image.shape[1]
+            xyxy = geometry.denormalize(geometry.convert(rows[:, 1:], "cxcywh", "xyxy"), *size)
+            yield image.transpose(1, 2, 0).copy(), Annotations(xyxy, rows[:, 0].astype(int), size)
 
     def arrange(
         self, sample: Sample, draw: Callable[[], Sample], size: int, rng: Generator

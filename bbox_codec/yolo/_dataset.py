@@ -10,13 +10,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._io import Path, note_inputs
-from ..datasets.formats.yolo._find import Found, find
-from ..datasets.formats.yolo._labels import Labels, Problem
-from ..datasets.formats.yolo._pairing import names_of, pair
-from ..errors import FormatError
+from .._io import Path
+from ..datasets import (
+    DatasetIndex,
+    Problem,
+    Reading,
+    Sources,
+    open_index,
+    with_each_picture,
+    without_bad_pictures,
+)
+from ..datasets.formats.yolo.files import as_rows
 from ..geometry import Floats, Placement, Size
-from ..pictures import files as _pictures
+from ..pictures import files
+from ..pictures.description import Description
 from ..pictures.disk_cache import DEFAULT_CACHE_SIZE, DiskCache
 from ..pictures.files import Picture
 from . import steps
@@ -25,11 +32,12 @@ from ._random import Randomness
 from .steps import Sample
 
 MAX_IMAGE_SIZE = 8192
+_ANY = Description("", (1, 1))  # for labels that do not depend on their picture
 _RECENT_PICTURES, _FEWEST_RECENT = 32, 8
 
 
 class Dataset:
-    """The pictures and labels of a folder, a data.yaml, a Darknet .data file or a list of pictures.
+    """The pictures and labels of any data set that `read_dataset` opens.
 
     `dataset[i]` is `(image, labels)`: uint8 RGB (3, S, S), and float32 (n, 5) of class, cx, cy, w
     and h in 0..1 of that image. docs/yolo.md describes the layouts and options.
@@ -37,12 +45,11 @@ class Dataset:
     Attributes:
         names: {id: name}. Where the data set names none, each id in use is its own name.
         problems: what was repaired, ignored or skipped.
-        unused_geometry: how many objects have "polygons" or "keypoints" beyond their box.
     """
 
     def __init__(
         self,
-        source: Path,
+        source: Sources | DatasetIndex,
         split: str | None = None,
         *,
         image_size: int = 640,
@@ -62,8 +69,6 @@ class Dataset:
             )
         if cache not in (None, "ram", "disk"):
             raise ValueError(f"expected cache to be 'ram', 'disk' or None, found {cache!r}")
-        if on_error not in ("raise", "skip"):
-            raise ValueError(f"expected on_error to be 'raise' or 'skip', found {on_error!r}")
         if augment is not None and not callable(augment):
             raise TypeError(f"expected augment to be an Augment or None, found {augment!r}")
         if transforms is not None and (transform is not None or target_transform is not None):
@@ -78,63 +83,25 @@ class Dataset:
         self._disk = DiskCache(cache_dir, operator.index(cache_size)) if cache == "disk" else None
         self._recent: list[Sample] = []
         self._in_ram: list[Picture] = []
-        self.problems: list[Problem] = []
-        found = find(os.fspath(source), split)
-        if augment is not None and found.whole_folder:
-            _refuse_several_splits(found)
-        self._open(found, source, skip=on_error == "skip")
-
-    def _open(self, found: Found, source: Path, skip: bool) -> None:
-        self._refuse_or_note(found.missing, skip, "listed pictures")
-        if not found.pictures:
-            raise FormatError("expected pictures, found none", file=source)
-        pairing = pair(found)
-        note_inputs(found.pictures)
-        note_inputs(filter(None, pairing.labels))
-        names = names_of(found, pairing)
-        labels = Labels(pairing.labels, names, found.config.pose_columns if found.config else 0)
-        self._refuse_or_note([labels.errors[i] for i in sorted(labels.errors)], skip, "label files")
-        self.problems += sorted(labels.notes)
-        for paths, message in (
-            (pairing.unpaired, "ignored a label file that has no picture"),
-            (pairing.unlabelled_splits, "took every picture as background, as none has a label"),
-        ):
-            self.problems += (Problem(pathlib.Path(path), None, message) for path in paths)
-        kept = [i for i in range(len(found.pictures)) if i not in labels.errors]
-        if self.cache == "ram" or skip:
-            kept = self._read_pictures(found.pictures, kept, skip)
-        self._paths = [found.pictures[i] for i in kept]
-        self._rows, self._starts, self._ends = (
-            labels.rows,
-            labels.offsets[:-1][kept],
-            labels.offsets[1:][kept],
-        )
-        self.unused_geometry = dict(labels.unused_geometry)
-        self.names = names or {int(i): str(int(i)) for i in np.unique(labels.rows[:, 0])}
-
-    def _read_pictures(self, paths: list[str], indices: list[int], skip: bool) -> list[int]:
-        """Fills the RAM cache now, so that forked workers share it. Returns the readable ones."""
-        work: Callable[[str], Any] = _pictures.check
-        if self.cache == "ram":
-            _refuse_oversized_cache(len(indices), self.image_size)
-            work = partial(_pictures.load, side=self.image_size)
-        results = _pictures.attempt_all(work, [paths[i] for i in indices])
-        self._refuse_or_note([r for r in results if isinstance(r, FormatError)], skip, "pictures")
-        self._in_ram = [result for result in results if isinstance(result, Picture)]
-        return [i for i, result in zip(indices, results) if not isinstance(result, FormatError)]
-
-    def _refuse_or_note(self, errors: list[FormatError], skip: bool, what: str) -> None:
-        if errors and not skip:
-            errors[
-                0
-            ].problem += f" ({what} affected: {len(errors)}; `on_error='skip'` leaves them out)"
-            raise errors[0]
-        self.problems += (
-            Problem(pathlib.Path(e.file or ""), e.line, f"skipped: {e.problem}") for e in errors
-        )
+        reading = Reading.of(split, on_error)
+        reading.needs_one_split = True
+        index = open_index(source, reading)
+        index.require_boxes("training a detector")
+        if augment is not None and split is None:
+            _refuse_several_splits(index)
+        if cache == "ram":  # filled now, so that forked workers share it
+            _refuse_oversized_cache(len(index), self.image_size)
+            index, self._in_ram = with_each_picture(
+                index, partial(self._decoded, index), reading.skips
+            )
+        elif reading.skips:
+            index = without_bad_pictures(index)
+        self._index = index
+        self.names = index.names
+        self.problems: list[Problem] = index.problems
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self._index)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         sample = self._sample(index)
@@ -155,7 +122,7 @@ class Dataset:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        boxes = (self._ends - self._starts).sum()
+        boxes = (self._index.ends - self._index.starts).sum()
         return (
             f"<yolo.Dataset: {len(self)} pictures, {boxes} boxes, {len(self.names)} classes, "
             f"{len(self.problems)} problems>"
@@ -163,30 +130,47 @@ class Dataset:
 
     @cached_property
     def image_paths(self) -> list[pathlib.Path]:
-        return list(map(pathlib.Path, self._paths))
+        return [pathlib.Path(self._index.label(number)) for number in range(len(self))]
 
     def labels(self, index: int) -> Floats:
         """float32 (n, 5) of class, cx, cy, w and h in 0..1 of the source picture."""
-        return self._rows[self._starts[index] : self._ends[index]].copy()
+        return self._rows(
+            index, self._description(index) if self._index.drawn is not None else _ANY
+        )
+
+    def _rows(self, index: int, picture: Description) -> Floats:
+        objects = self._index.upright_objects(index, picture, outlines=False)
+        return as_rows(objects)[~objects.crowd]
 
     def source_size(self, index: int) -> Size:
         """The picture's (width, height), turned as its EXIF says."""
-        return (
-            self._in_ram[index].source_size
-            if self._in_ram
-            else _pictures.describe(self._paths[index]).size
-        )
+        return self._description(index).size
+
+    def _description(self, index: int) -> Description:
+        return self._in_ram[index].description if self._in_ram else self._index.describe(index)
 
     def placement(self, index: int) -> Placement:
         """Where the picture sits in its sample when there is no augmentation."""
         return Placement.fit(self.source_size(index), (self.image_size, self.image_size))
 
     def _sample(self, index: int) -> Sample:
-        index = operator.index(index)
-        if self._in_ram:
-            return self._in_ram[index].pixels, self.labels(index)
-        load = self._disk.load if self._disk else _pictures.load
-        return load(self._paths[index], self.image_size).pixels, self.labels(index)
+        number = range(len(self))[operator.index(index)]
+        picture = self._in_ram[number] if self._in_ram else self._loaded(number)
+        return picture.pixels, self._rows(number, picture.description)
+
+    def _loaded(self, number: int) -> Picture:
+        index = self._index
+        decode = partial(self._decoded, index, number)
+        if self._disk is None:
+            return decode()
+        file = index.store.file(index.locations[number])
+        return self._disk.load(
+            file, index.label(number), (self.image_size, self.image_size), decode
+        )
+
+    def _decoded(self, index: DatasetIndex, number: int) -> Picture:
+        with index.about(number):
+            return files.load(index.picture_source(number), (self.image_size, self.image_size))
 
     def _draw(self, rng: np.random.Generator) -> Sample:
         """A mosaic partner. Without a cache it is a recent picture, to save decoding three more."""
@@ -215,11 +199,10 @@ def collate(samples: Sequence[tuple[Any, Any]]) -> tuple[Any, Any]:
     return np.stack(images), table
 
 
-def _refuse_several_splits(found: Found) -> None:
-    splits = found.by_split()
-    if len(set(map(frozenset, splits.values()))) > 1:
+def _refuse_several_splits(index: DatasetIndex) -> None:
+    if len(set(filter(None, index.picture_splits))) > 1:
         raise ValueError(
-            f"{found.folder} holds the splits {', '.join(sorted(splits))}: name the one to "
+            f"{index.source} holds the splits {', '.join(sorted(index.splits))}: name the one to "
             "augment, so as not to train on the others"
         )
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from .. import geometry
 from .._native.pictures import Sampling, adjust_hsv, scale_picture
 from .._native.pictures import size_of_planes as _size_of
-from ..geometry import Floats, Placement, Size
-from ..pictures.files import Pixels, fitted_size, resized
+from ..geometry import Fit, Floats, Placement, Size
+from ..pictures.files import Pixels, resized
 from ._albumentations import albumentations
 
 __all__ = [
@@ -62,7 +62,7 @@ class Scene(NamedTuple):
 def letterbox(sample: Sample, size: int) -> Sample:
     """Scales to a long side of `size`, and centres on a grey square."""
     image, labels = sample
-    fitted = fitted_size(_size_of(image), size)
+    fitted = Fit.of(_size_of(image), (size, size)).size
     if fitted != _size_of(image):
         image = np.stack([resized(plane, fitted) for plane in image])
     x, y = map(int, Placement.fit(fitted, (size, size)).pad)

@@ -15,6 +15,7 @@ from tests.yolo.files import make, pairs, picture
 def files(tmp_path):
     bc.idx.write(tmp_path / "images", np.arange(3 * 64, dtype=np.uint8).reshape(3, 8, 8))
     bc.idx.write(tmp_path / "labels", [4, 4, 7])
+    bc.idx.write(tmp_path / "unlabelled", np.zeros((1, 2, 2), np.uint8))
     bc.convert(tmp_path / "images", tmp_path / "digits", "tfrecord")
     make(tmp_path / "set", pairs("{}/a", "{}/b") | {"classes.txt": "c\x1bt"})
     make(
@@ -81,8 +82,8 @@ def test_show_and_convert(cli, tmp_path):
     [
         ("convert set digits --to tfrecord", "--force"),
         ("convert set out --to idx", "cannot convert"),
-        ("convert digits out --to yolo", "image/encoded"),
-        ("convert labels out --to tfrecord", "--labels"),
+        ("convert digits out --to yolo", "no boxes"),
+        ("convert unlabelled out --to tfrecord", "--labels"),
         ("convert set out --to tfrecord --shards 0", "shards"),
         ("show labels -o out.png", "expected images"),
         ("show frame -o out.png", "payload"),

@@ -20,7 +20,8 @@ def tree(root):
 def records(path, *examples):
     with bc.tfrecord.Writer(path) as writer:
         for example in examples:
-            writer.write_example({"image/encoded": picture()} | example)
+            encoded = {} if "image_raw" in example else {"image/encoded": picture()}
+            writer.write_example(encoded | example)
     return path
 
 
@@ -34,7 +35,7 @@ def test_idx_both_ways(tmp_path, shape, dtype, name, shards):
     bc.idx.write(tmp_path / "t-labels.idx1-ubyte", labels := rng.integers(0, 10, shape[0]))
     assert bc.convert(
         tmp_path / "t-images.idx3-ubyte", tmp_path / "out" / name, "tfrecord", shards=shards
-    ) == {"images": shape[0]}
+    ) == {"images": shape[0], "dropped": {}, "problems": []}
     assert len(os.listdir(tmp_path / "out")) == (shards or 1)
     first = next(bc.tfrecord.read_examples(tmp_path / "out/*"))
     assert [first[key][0] for key in ("height", "width", "label")] == [*shape[1:3], labels[0]]
@@ -70,7 +71,7 @@ def test_yolo_both_ways(tmp_path):
     bc.convert(tmp_path / "a.record", tmp_path / "back", "yolo")
     for split in "train", "val":
         before, after = (bc.yolo.Dataset(tmp_path / name, split) for name in ("set", "back"))
-        assert after.names == before.names
+        assert after.names == {1: "1", 3: "3", 4: "4"} | before.names  # Ultralytics refuses gaps
         for i, (old, new) in enumerate(zip(before.image_paths, after.image_paths, strict=True)):
             assert (new.name, new.read_bytes()) == (old.name, old.read_bytes())
             np.testing.assert_allclose(after.labels(i), before.labels(i), atol=1e-6)
@@ -105,7 +106,7 @@ BOX = {
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"image/object/class/label": [0]}, "count from 1"),
+        ({"image/object/class/label": [-1]}, "from 0 to"),
         ({"image/object/class/text": ["b"]}, "two names"),
         ({"image/object/bbox/xmax": [300.0]}, "0..1"),
         ({"image/object/bbox/xmax": [0.5, 0.6]}, "as many"),
@@ -121,12 +122,17 @@ def test_bad_records_leave_nothing(tmp_path, change, cause):
 
 def test_force_replaces_only_its_own_output(tmp_path):
     source = records(tmp_path / "r", BOX)
-    out = make(tmp_path / "out", {"images/000000.png": "old", "notes.txt": "mine"})
+    out = make(tmp_path / "out", {"images/train/000000.png": "old", "notes.txt": "mine"})
     with pytest.raises(FileExistsError, match="force"):
         bc.convert(source, out, "yolo")
     bc.convert(source, out, "yolo", force=True)
-    assert sorted(tree(out)) == ["data.yaml", "images/000000.png", "labels/000000.txt", "notes.txt"]
-    assert tree(out)["images/000000.png"] == picture()
+    assert sorted(tree(out)) == [
+        "data.yaml",
+        "images/train/000000.png",
+        "labels/train/000000.txt",
+        "notes.txt",
+    ]
+    assert tree(out)["images/train/000000.png"] == picture()
 
 
 def test_older_shards_go_with_force(tmp_path):
@@ -135,7 +141,7 @@ def test_older_shards_go_with_force(tmp_path):
     with pytest.raises(FileExistsError):
         bc.convert(source, tmp_path / "s", "tfrecord")
     bc.convert(source, tmp_path / "s", "tfrecord", force=True)
-    assert sorted(os.listdir(tmp_path)) == ["s", "set"]
+    assert sorted(os.listdir(tmp_path)) == ["s", "s_label_map.pbtxt", "set"]
 
 
 CONFIG = "# mine\ntrain: images/train\nval: images/val\nnames: [a, b]\n"
@@ -155,7 +161,7 @@ def test_a_split_joins_a_data_set_whose_config_reaches_it(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"image/filename": "new.png"}, "would not lead"),
+        ({"image/filename": "test/new.png"}, "would not lead"),
         ({"image/filename": "val/v.jpg"}, "labels of a new picture"),
         ({"image/filename": "val/new.png", "image/object/class/text": ["z"]}, "class 0"),
     ],
@@ -186,7 +192,7 @@ def test_an_image_of_another_shape_names_its_record(tmp_path):
 def test_what_boxes_cannot_hold_is_counted(tmp_path):
     rows = f"{ROW}\n0 .1 .1 .3 .1 .3 .3\n0 .5 .5 .7 .5 .7 .7"
     source = make(tmp_path / "set", pairs("a") | {"a.txt": rows})
-    assert bc.convert(source, tmp_path / "r", "tfrecord")["dropped"] == {"polygons": 2}
+    assert bc.convert(source, tmp_path / "r", "tfrecord")["dropped"] == {"polygon vertices": 2}
     source = records(tmp_path / "s", BOX | {"image/object/difficult": [1]})
     assert bc.convert(source, tmp_path / "out", "yolo")["dropped"] == {"difficult": 1}
 

@@ -1,23 +1,39 @@
 """A data set's data.yaml or Darknet .data file."""
 
-import math
 import os
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from .... import _io
-from ...._io import Path
+from ...._io import read_lines, read_text
 from ....errors import FormatError
-from ._folders import Folders, folded, split_named
+from ..._folders import Folders, folded, parts_of, split_named
+from ..._index import MAX_CLASSES, Pose
 
 MAX_CONFIG_SIZE = 2**20
-MAX_CLASSES = 2**24  # float32 labels hold no more
 YAML_SUFFIXES = (".yaml", ".yml")
 CONFIG_SUFFIXES = (*YAML_SUFFIXES, ".data")
-_NOT_SPLITS = ("names", "nc", "classes", "path", "kpt_shape", "download", "backup")
+STAND_INS = (
+    "stand_ins"  # our own key, for splits that are there only because Ultralytics needs them
+)
+UNSPLIT = "unsplit"  # our key for pictures in no split, beside others that are in one
+_NOT_SPLITS = (
+    STAND_INS,
+    "flip_idx",
+    "kpt_names",
+    "names",
+    "nc",
+    "classes",
+    "path",
+    "kpt_shape",
+    "download",
+    "backup",
+    "task",
+)
 _EMPTY = ("", "~", "null")
+MOST_UNNAMED_CLASSES = 2**17
+_MOST_KEYPOINTS = 2**15
 
 
 @dataclass
@@ -25,144 +41,153 @@ class Config:
     path: str
     root: str = ""  # the `path:` that splits are written under
     names: dict[int, str] | None = None
-    pose_columns: int = 0
+    names_file: str | None = None  # as written
+    class_count: int | None = None  # as stated
+    task: str | None = None
+    kpt_shape: tuple[int, int] | None = None
+    pose: Pose = field(default_factory=Pose)
     entries: dict[str, list[str]] = field(default_factory=dict)  # every key that could be a split
+    stand_ins: list[str] = field(default_factory=list)
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.path)
 
     @property
     def splits(self) -> list[str]:
-        return [key for key in self.entries if split_named(key)]
+        """The keys with a usual name, and those that lead to a folder or list of their own name."""
+        return [
+            key
+            for key, paths in self.entries.items()
+            if split_named(key) or _is_named(paths[0], key)
+        ]
 
     def key_of(self, split: str) -> str | None:
-        if (key := folded(split)) in self.entries:
-            return key
-        return next(
-            (other for other in self.splits if split_named(other) == split_named(key)), None
-        )
-
-    def locate(self, written: str, split: str | None, folders: Folders) -> str | None:
-        """Where a path in this config is, now that the data set has moved."""
-        beside, parts = os.path.dirname(self.path), parts_of(written)
-        whole = parts if parts[:1] == ["/"] else parts_of(self.root) + parts
-        found = (folders.find(beside, tail) for tail in tails(whole, split, written=len(parts)))
-        return next(filter(None, found), None)
+        if folded(split) in self.entries:
+            return folded(split)
+        kind = split_named(split)
+        return next((key for key in self.entries if kind and split_named(key) == kind), None)
 
 
-def parts_of(path: str) -> list[str]:
-    path = os.path.expanduser(path.replace("\\", "/"))
-    return ["/"] * path.startswith("/") + [
-        part for part in path.split("/") if part not in ("", ".")
-    ]
+def _is_named(path: str, key: str) -> bool:
+    return any(folded(os.path.splitext(part)[0]) == key for part in parts_of(path)[-2:])
 
 
-def tails(parts: list[str], split: str | None, written: int) -> list[list[str]]:
-    """A path and then its tails, longest first, except those that could be another split.
-
-    Its last `written` parts are always among them.
-    """
-    kind = split and split_named(split)
-    names_split = [bool(kind) and split_named(part) == kind for part in parts]
-    return [
-        parts[start:]
-        for start in range(len(parts) + 1)
-        if len(parts) - start == written
-        or (
-            list(map(folded, parts[start:])) not in ([], ["images"])
-            and any(names_split[start:]) == any(names_split)
-        )
-    ]
+def key_for_split(split: str) -> str:
+    """Keys are read in lower case, and some have other meanings."""
+    return (
+        f"{folded(split)}_split"
+        if folded(split) in (*_NOT_SPLITS, "images", "jpegimages")
+        else folded(split)
+    )
 
 
-def read_names(path: Path) -> dict[int, str]:
-    """Class names by id, from a data.yaml, a Darknet .data file, or a file of one a line."""
-    if not os.fspath(path).lower().endswith(CONFIG_SUFFIXES):
-        return _io.read_names(path)
-    if (names := read_config(os.path.abspath(path), Folders()).names) is None:
-        raise FormatError("expected the key 'names'", file=path)
-    return names
+def is_config(path: str) -> bool:
+    return path.lower().endswith(CONFIG_SUFFIXES)
 
 
-def read_config(path: str, folders: Folders) -> Config:
-    return _config_from(read_keys(path), path, folders)
+def read_config(path: str) -> Config:
+    return _config_from(_read_keys(path), path)
 
 
-def read_keys(path: str) -> dict[str, Any]:
+class _Loader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that classes named no or 007 keep their names."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            name = str(key.value).lstrip("0") if isinstance(key, yaml.ScalarNode) else key
+            if name in seen:
+                problem = f"the key {key.value[:40]!r} is there twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def _read_keys(path: str) -> dict[str, Any]:
     """The top-level keys, in lower case."""
     if not path.lower().endswith(YAML_SUFFIXES):
-        lines = (
-            line.partition("=")
-            for line in _io.read_lines(path, MAX_CONFIG_SIZE)
-            if not line.startswith(("#", ";"))
-        )
-        return {folded(key.strip()): value.strip() for key, equals, value in lines if equals}
+        lines = [
+            line for line in read_lines(path, MAX_CONFIG_SIZE) if not line.startswith(("#", ";"))
+        ]
+        pairs = (line.partition("=") for line in lines)
+        return {folded(key.strip()): value.strip() for key, equals, value in pairs if equals}
     try:
-        # This loader keeps every scalar as text, so classes named no or 007 keep their names.
-        content = yaml.load(_io.read_text(path, MAX_CONFIG_SIZE), yaml.BaseLoader)
+        content = yaml.load(read_text(path, MAX_CONFIG_SIZE), _Loader)
     except RecursionError:
         raise FormatError(
             "expected a YAML config, found one nested too deeply", file=path
         ) from None
     except yaml.YAMLError as error:
-        mark, problem = (
-            getattr(error, "problem_mark", None),
-            getattr(error, "problem", "a control character"),
-        )
-        raise FormatError(
-            f"expected YAML, but {problem}", file=path, line=mark and mark.line + 1
-        ) from None
-    return (
-        {folded(key): value for key, value in content.items()} if isinstance(content, dict) else {}
-    )
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", "it has a control character")
+        line = mark and mark.line + 1
+        raise FormatError(f"expected YAML, but {problem}", file=path, line=line) from None
+    if not isinstance(content, dict):
+        return {}
+    return {folded(key): value for key, value in content.items()}
 
 
-def _config_from(keys: dict[str, Any], path: str, folders: Folders) -> Config:
-    config = Config(path)
+def _text(keys: dict[str, Any], key: str) -> str | None:
+    value = keys.get(key)
+    return value if isinstance(value, str) and value not in _EMPTY else None
+
+
+def _texts(value: Any) -> list[str]:
+    is_flat = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return value if is_flat else []
+
+
+def _config_from(keys: dict[str, Any], path: str) -> Config:
+    config = Config(path, _text(keys, "path") or "", task=_text(keys, "task"))
+    config.stand_ins = _texts(keys.get(STAND_INS))
     for key, value in keys.items():
         # Aliases can make many keys share one long list, so only likely splits are looked into.
-        values = value if isinstance(value, list) and split_named(key) else [value]
-        if (
-            key not in _NOT_SPLITS
-            and values
-            and all(isinstance(v, str) and v not in _EMPTY for v in values)
-        ):
-            config.entries[key] = list(dict.fromkeys(values))
-    if isinstance(root := keys.get("path", ""), str) and root not in _EMPTY:
-        config.root = root
+        paths = _texts(value) if split_named(key) and isinstance(value, list) else _texts([value])
+        is_path = paths and not set(paths) & set(_EMPTY)
+        if is_path and key not in _NOT_SPLITS and key not in config.stand_ins:
+            config.entries[key] = list(dict.fromkeys(paths))
+    count_key = "nc" if "nc" in keys else "classes"
+    if count := _text(keys, count_key):
+        config.class_count = _number(count, count_key, path, MOST_UNNAMED_CLASSES)
+    config.names_file = _text(keys, "names")
+    if not isinstance(keys.get("names", ""), str):
+        config.names = _names(keys["names"], path)
     if "kpt_shape" in keys:
-        shape = keys["kpt_shape"]
-        if not isinstance(shape, list) or len(shape) != 2:
-            raise FormatError("expected kpt_shape as [points, 2 or 3]", file=path)
-        config.pose_columns = 5 + math.prod(
-            _number(value, "kpt_shape", path, 2**15) for value in shape
-        )
-    config.names = _names(keys, config, folders)
+        _add_pose(config, keys)
     return config
 
 
-def _names(keys: dict[str, Any], config: Config, folders: Folders) -> dict[int, str] | None:
-    names = keys.get("names", "")
-    if isinstance(names, str):
-        if names in _EMPTY:
-            count = _number(keys.get("nc", "0"), "nc", config.path, 2**17)
-            return {i: str(i) for i in range(count)} or None
-        if (file := config.locate(names, None, folders)) is None:
-            raise FormatError(
-                f"expected names as a list, a map or a file, found {names[:80]!r}", file=config.path
-            )
-        return _io.read_names(file)
+def _names(names: Any, path: str) -> dict[int, str] | None:
     if isinstance(names, dict):
-        by_id = {
-            _number(key, "a class id", config.path, MAX_CLASSES): name
-            for key, name in names.items()
-        }
+        by_id = {_number(key, "a class id", path, MAX_CLASSES): names[key] for key in names}
     else:
         by_id = dict(enumerate(names))
     if not all(isinstance(name, str) for name in by_id.values()):
-        raise FormatError("expected each class name to be text", file=config.path)
+        raise FormatError("expected each class name to be text", file=path)
     return dict(sorted(by_id.items())) or None
 
 
+def _add_pose(config: Config, keys: dict[str, Any]) -> None:
+    path = config.path
+    shape = [
+        _number(text, "kpt_shape", path, _MOST_KEYPOINTS) for text in _texts(keys["kpt_shape"])
+    ]
+    if len(shape) != 2 or not shape[0] or shape[1] not in (2, 3):
+        raise FormatError("expected kpt_shape as [points, 2 or 3]", file=path)
+    count, depth = shape
+    config.kpt_shape = count, depth
+    flip = [_number(text, "flip_idx", path, count) for text in _texts(keys.get("flip_idx"))]
+    if flip and sorted(flip) != list(range(count)):
+        raise FormatError(f"expected flip_idx to list each of the {count} points once", file=path)
+    by_class = keys.get("kpt_names")
+    names = _texts(next(iter(by_class.values()), None) if isinstance(by_class, dict) else by_class)
+    config.pose = Pose(names if len(names) == count else (), flip or None, (), depth == 3)
+
+
 def _number(text: Any, what: str, path: str, limit: int) -> int:
-    if not (isinstance(text, str) and text.isdecimal() and len(text) < 10 and int(text) < limit):
+    is_number = isinstance(text, str) and text.isdecimal() and len(text) < 10
+    if not is_number or int(text) >= limit:
         found = repr(text[:20]) if isinstance(text, str) else "a list or map"
         raise FormatError(
             f"expected a whole number under {limit} for {what}, found {found}", file=path
@@ -173,21 +198,23 @@ def _number(text: Any, what: str, path: str, limit: int) -> int:
 def configs_in(folder: str, folders: Folders) -> list[Config]:
     """The folder's YAML files that have `names`, or else its .data files."""
     names = folders.listing(folder).files if os.access(folder, os.R_OK) else []
-    for suffixes, telling in (YAML_SUFFIXES, {"names"}), ((".data",), {"names", "train"}):
-        paths = [os.path.join(folder, name) for name in names if name.lower().endswith(suffixes)]
-        found = [(path, _keys_if_config(path)) for path in paths if os.access(path, os.R_OK)]
-        if configs := [
-            _config_from(keys, path, folders)
-            for path, keys in found
-            if telling & keys.keys() or (keys and _has_usual_name(path))
-        ]:
+    for suffixes, telling_keys in (YAML_SUFFIXES, {"names"}), ((".data",), {"names", "train"}):
+        configs = []
+        for path in (
+            os.path.join(folder, name) for name in names if name.lower().endswith(suffixes)
+        ):
+            keys = _keys_if_config(path) if os.access(path, os.R_OK) else {}
+            if telling_keys & keys.keys() or (keys and _has_usual_name(path)):
+                configs.append(_config_from(keys, path))
+        if configs:
             return configs
     return []
 
 
 def the_one(configs: list[Config]) -> Config | None:
     usual = [config for config in configs if _has_usual_name(config.path)]
-    if not usual and any(config.names != configs[0].names for config in configs):
+    names = [(config.names, config.names_file) for config in configs]
+    if not usual and any(each != names[0] for each in names):
         listed = " and ".join(config.path for config in configs)
         raise FormatError(f"found different names in {listed}: open one of those instead")
     return next(iter(usual or configs), None)
@@ -200,7 +227,7 @@ def _has_usual_name(path: str) -> bool:
 def _keys_if_config(path: str) -> dict[str, Any]:
     """Other programs' files may be unreadable, but a config that is must not be passed over."""
     try:
-        return read_keys(path)
+        return _read_keys(path)
     except FormatError:
         with open(path, "rb") as file:
             if _has_usual_name(path) or b"names:" in file.read(MAX_CONFIG_SIZE).replace(b"\0", b""):

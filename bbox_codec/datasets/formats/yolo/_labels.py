@@ -1,171 +1,203 @@
-"""Reading, checking and writing label files."""
+"""Reading and checking label files."""
 
 import os
 import pathlib
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from .... import geometry
-from ...._io import NOT_UTF8, Path, printable, replacing
+from .... import annotations
+from ...._io import NOT_UTF8, Path, read_bytes
 from ...._native.labels import parse_labels
-from ...._native.rows import Column, Texts
+from ....annotations import FRACTIONS, Annotations
 from ....errors import FormatError
-from ....geometry import Floats, planes
-from ._config import MAX_CLASSES
+from ....geometry import Floats, convert, planes
+from ....geometry.polygons import Polygons, spans, starts_of
+from ..._problems import Problem
+from ._rules import LARGEST_COORDINATE, Broken, broken_rules
 
 MAX_LABEL_FILE_SIZE = 2**24
 MAX_LABEL_LINES = 2**17
+BOX_COLUMNS = 5
+_SCORED_COLUMNS = 6
 _PARSED_AT_A_TIME = 2**21
 _NOISE = 1e-4
-_LARGEST_COORDINATE = 2
 
-
-class Problem(NamedTuple):
-    """Something in a data set that was repaired, ignored or skipped. Lines count from 1."""
-
-    path: pathlib.Path
-    line: int | None
-    message: str
-
-    @property
-    def is_damage(self) -> bool:
-        """Whether a picture was left out, which only on_error="skip" allows."""
-        return self.message.startswith("skipped")
-
-    def __str__(self) -> str:
-        return printable(str(FormatError(self.message, file=self.path, line=self.line)))
+Rows = NDArray[Any]  # of bbc_label_row
 
 
 class Labels:
-    """The rows of many label files. A path of None is a picture with no file."""
+    """The objects of many label files, in fractions. A path of None is a picture with no file.
+
+    Attributes:
+        offsets: where each file's objects start, and then their end.
+        lines: the line of each object.
+        errors: the first in each bad file, by the file's number.
+    """
 
     def __init__(
-        self, paths: Sequence[str | None], classes: Collection[int] | None, pose_columns: int
+        self,
+        paths: Sequence[str | None],
+        classes: Collection[int] | None,
+        kpt_shape: tuple[int, int] | None,
     ) -> None:
         self.notes: list[Problem] = []
-        self.errors: dict[int, FormatError] = {}  # the first in each bad file
-        self.unused_geometry: Counter[str] = Counter()
-        self._paths, self._pose_columns, self._noted_confidence = paths, pose_columns, False
+        self.errors: dict[int, FormatError] = {}
+        self._paths = paths
         self._classes = None if classes is None else np.array(list(classes))
-        files, rows = zip(*(self._parse(first, texts) for first, texts in self._read()))
-        self.rows: Floats = np.concatenate(rows)
-        self.offsets = np.concatenate(files).searchsorted(np.arange(len(paths) + 1))
+        self._kpt_shape = kpt_shape
+        self._pose_columns = BOX_COLUMNS + kpt_shape[0] * kpt_shape[1] if kpt_shape else 0
+        self._has_noted_confidence = False
+        parts = [self._parse(first, texts) for first, texts in self._read()]
+        rows, self.objects = parts[0]
+        if len(parts) > 1:
+            rows = np.concatenate([rows[["file", "line"]] for rows, _ in parts])
+            self.objects = annotations.joined([objects for _, objects in parts])
+        self.offsets = rows["file"].searchsorted(np.arange(len(paths) + 1)).astype(np.int64)
+        self.lines = rows["line"].copy()
 
     def _read(self) -> Iterator[tuple[int, list[bytes]]]:
+        """Runs of files, each with the number of its first."""
         texts: list[bytes] = []
         size = 0
-        for index, path in enumerate(self._paths):
+        for number, path in enumerate(self._paths):
             try:
-                texts.append(_read_small_file(path) if path else b"")
+                texts.append(_read_file(path) if path else b"")
             except (OSError, FormatError) as error:
-                self.errors[index] = FormatError(getattr(error, "strerror", str(error)), file=path)
+                problem = error.strerror if isinstance(error, OSError) else error.problem
+                self.errors[number] = FormatError(str(problem), file=path)
                 texts.append(b"")
-            if (size := size + len(texts[-1])) > _PARSED_AT_A_TIME:
-                yield index + 1 - len(texts), texts
-                texts, size = [], 0
+            size += len(texts[-1])
+            if size > _PARSED_AT_A_TIME:
+                yield number + 1 - len(texts), texts
+                texts = []
+                size = 0
         yield len(self._paths) - len(texts), texts
 
-    def _parse(self, first: int, texts: list[bytes]) -> tuple[NDArray[Any], Floats]:
-        """The file of each good row, and the rows as class, cx, cy, w and h."""
-        rows = parse_labels(texts, self._pose_columns)
-        is_bad = np.zeros(len(texts), np.bool_)
-        for row, expected in self._refused(rows):
-            is_bad[row["file"]] = True
-            index, line = first + int(row["file"]), int(row["line"])
-            if index not in self.errors or line < (self.errors[index].line or 0):
-                problem = _quoting(expected, texts[row["file"]], line)
-                self.errors[index] = FormatError(problem, file=self._paths[index], line=line)
-        rows = rows[~is_bad[rows["file"]]] if is_bad.any() else rows
+    def _parse(self, first: int, texts: list[bytes]) -> tuple[Rows, Annotations]:
+        rows, values = parse_labels(texts, self._pose_columns)
+        broken = self._broken_rules(rows, values)
+        if np.count_nonzero(list(broken.values())):
+            rows = rows[~np.isin(rows["file"], self._refuse(rows, broken, first, texts))]
         rows["file"] += first
-        boxes, kept = self._repaired(rows)
-        self.unused_geometry += Counter(
-            polygons=int(np.count_nonzero(kept & (rows["is_polygon"] != 0))),
-            keypoints=int(np.count_nonzero(kept & (rows["columns"] == self._pose_columns))),
-        )
-        labels = np.empty((len(rows), 5), np.float32)
-        labels[:, 0], labels[:, 1:] = rows["class_id"], boxes.T
-        return rows["file"][kept], labels.compress(kept, axis=0)
+        corners, is_kept = self._repaired(rows)
+        if not is_kept.all():
+            rows = rows[is_kept]
+            corners = corners[:, is_kept]
+        objects = annotations.adopt(corners.T.copy(), rows["class_id"].astype(np.int32), FRACTIONS)
+        if rows["is_polygon"].any():
+            objects.polygons = _polygons(rows, values)
+        if self._kpt_shape:
+            objects.keypoints = _keypoints(rows, values, self._kpt_shape)
+        return rows, objects
 
-    def _refused(self, rows: NDArray[Any]) -> Iterator[tuple[Any, str]]:
-        """For each rule, the first row in each file that breaks it."""
-        class_id, columns, is_box = (
-            rows["class_id"].copy(),
-            rows["columns"],
-            rows["is_polygon"] == 0,
-        )
-        box = rows["box"].T.copy()
-        pose = f"; {self._pose_columns} with keypoints" if self._pose_columns else ""
-        widths = f"5 columns (6 with a confidence; an odd number for a polygon{pose})"
+    def _broken_rules(self, rows: Rows, values: Floats) -> Broken:
+        class_id = rows["class_id"].copy()
+        columns = rows["columns"].copy()
+        is_box = rows["is_polygon"] == 0
+        is_usual = (columns == BOX_COLUMNS) | (columns == _SCORED_COLUMNS)
+        pose = f"{self._pose_columns} with" if self._kpt_shape else "a kpt_shape in the config for"
+        widths = f"5 columns (6 with a confidence; an odd number for a polygon; {pose} keypoints)"
+        is_readable = rows["is_readable"] != 0
         rules = {
-            "only finite numbers": rows["is_readable"] == 0,
-            widths: is_box & (columns != 5) & (columns != 6) & (columns != self._pose_columns),
-            "a whole class number from 0": class_id != np.floor(class_id).clip(0, MAX_CLASSES - 1),
-            "coordinates from 0 to 1, not pixels": box.max(axis=0) > _LARGEST_COORDINATE,
-            "a width and a height that are not negative": is_box & (np.minimum(*box[2:]) < 0),
+            "only finite numbers": ~is_readable,
+            widths: is_box & ~is_usual & (columns != self._pose_columns),
+            **broken_rules(class_id, rows["box"].T.copy(), is_box),
         }
         if self._classes is not None:
             known = f"a class that has a name, from {self._classes.min()} to {self._classes.max()}"
             rules[known] = ~np.isin(class_id, self._classes)
-        for expected, is_broken in rules.items():
-            if np.count_nonzero(is_broken):
-                broken = rows[is_broken]
-                firsts = np.unique(broken["file"], return_index=True)[1]
-                yield from ((row, expected) for row in broken[firsts])
+        if self._kpt_shape:
+            points = _keypoints(rows, values, self._kpt_shape)[..., :2]
+            rules["keypoints from 0 to 1, not pixels"] = (
+                points.max(axis=(1, 2)) > LARGEST_COORDINATE
+            )
+        return rules
 
-    def _repaired(self, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        """Planes of cx, cy, w and h, and which rows to keep."""
-        written, is_polygon = rows["box"].T.copy(), rows["is_polygon"] != 0
+    def _refuse(self, rows: Rows, broken: Broken, first: int, texts: list[bytes]) -> list[int]:
+        """Keeps each bad file's first error, and returns those files."""
+        bad_files = []
+        for expected, is_broken in broken.items():
+            breaking = rows[is_broken]
+            files, firsts = np.unique(breaking["file"], return_index=True)
+            for file, line in zip(files.tolist(), breaking["line"][firsts].tolist()):
+                bad_files.append(file)
+                earlier = self.errors.get(first + file)
+                if earlier is None or line < (earlier.line or 0):
+                    problem = _quoting(expected, texts[file], line)
+                    path = self._paths[first + file]
+                    self.errors[first + file] = FormatError(problem, file=path, line=line)
+        return bad_files
+
+    def _repaired(self, rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """Planes of corners within the picture, and which rows to keep."""
+        written = rows["box"].T.copy()
         corners = written.copy()
         planes.cxcywh_to_xyxy(corners)
-        np.copyto(corners, written, where=is_polygon)
-        boxes = geometry.clamp(corners.T, 1, 1).T
-        overhang = abs(boxes - corners).max(axis=0)
-        planes.xyxy_to_cxcywh(boxes)
-        np.copyto(boxes, written, where=(overhang == 0) & ~is_polygon)
+        np.copyto(corners, written, where=rows["is_polygon"] != 0)
+        inside = planes.clamp(corners.copy(), planes.sides_of(FRACTIONS))
         is_repeat = _repeats(rows)
-        kept = (np.minimum(*boxes[2:]).astype(np.float32) > 0) & ~is_repeat
+        has_area = (inside[2:] - inside[:2]).min(axis=0).astype(np.float32) > 0
+        is_kept = has_area & ~is_repeat
+        overhangs = abs(inside - corners).max(axis=0) >= _NOISE
         self._note(rows, is_repeat, "dropped a duplicate row")
-        self._note(rows, ~(kept | is_repeat), "dropped a box that has no area in the picture")
-        self._note(rows, kept & (overhang >= _NOISE), "clipped a box that overhangs the picture")
-        if not self._noted_confidence and np.count_nonzero(scored := rows["columns"] == 6):
-            scored[scored.argmax() + 1 :], self._noted_confidence = False, True
-            self._note(rows, scored, "ignored a sixth column, here and elsewhere, as a confidence")
-        return boxes, kept
+        self._note(rows, ~(has_area | is_repeat), "dropped a box that has no area in the picture")
+        self._note(rows, is_kept & overhangs, "clipped a box that overhangs the picture")
+        is_scored = rows["columns"] == _SCORED_COLUMNS
+        if not self._has_noted_confidence and is_scored.any():
+            self._has_noted_confidence = True
+            is_scored[is_scored.argmax() + 1 :] = False
+            self._note(
+                rows, is_scored, "ignored a sixth column, here and elsewhere, as a confidence"
+            )
+        return inside, is_kept
 
-    def _note(self, rows: NDArray[Any], which: NDArray[np.bool_], message: str) -> None:
+    def _note(self, rows: Rows, which: NDArray[np.bool_], message: str) -> None:
         if np.count_nonzero(which):
             for file, line in zip(rows["file"][which].tolist(), rows["line"][which].tolist()):
                 self.notes.append(Problem(pathlib.Path(self._paths[file] or ""), line, message))
 
 
-def _read_small_file(path: str) -> bytes:
-    file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # open() takes three times as long
-    try:
-        text = os.read(file, 2**15)
-        while len(text) <= MAX_LABEL_FILE_SIZE and (more := os.read(file, 8 * len(text))):
-            text += more
-    finally:
-        os.close(file)
-    if len(text) > MAX_LABEL_FILE_SIZE:
-        raise FormatError(f"expected a label file of at most {MAX_LABEL_FILE_SIZE} bytes")
+def _read_file(path: str) -> bytes:
+    text = read_bytes(path, MAX_LABEL_FILE_SIZE, "labels", was_named=False)
     if len(text) > MAX_LABEL_LINES and max(map(text.count, (b"\n", b"\r"))) > MAX_LABEL_LINES:
         raise FormatError(f"expected a label file of at most {MAX_LABEL_LINES} rows")
     return text
 
 
-def _repeats(rows: NDArray[Any]) -> NDArray[np.bool_]:
+def _polygons(rows: Rows, values: Floats) -> Polygons:
+    is_polygon = rows["is_polygon"] != 0
+    firsts = rows["first_value"][is_polygon]
+    indices, starts = spans(firsts, firsts + rows["columns"][is_polygon] - 1)
+    return Polygons(values[indices].reshape(-1, 2), starts // 2, starts_of(is_polygon))
+
+
+def _keypoints(rows: Rows, values: Floats, kpt_shape: tuple[int, int]) -> Floats:
+    """A row with only a box has no labelled point."""
+    count, depth = kpt_shape
+    has_points = (rows["columns"] == BOX_COLUMNS + count * depth) & (rows["is_readable"] != 0)
+    firsts = rows["first_value"][has_points] + BOX_COLUMNS - 1
+    written = values[firsts[:, None] + np.arange(count * depth)].reshape(-1, count, depth)
+    keypoints = np.zeros((len(rows), count, 3), np.float32)
+    keypoints[has_points, :, :depth] = written
+    if depth == 2:  # then a negative point stands for a missing one
+        keypoints[has_points, :, 2] = written.min(axis=2) >= 0
+    keypoints[keypoints[..., 2] <= 0] = 0
+    return keypoints
+
+
+def _repeats(rows: Rows) -> NDArray[np.bool_]:
     """Which rows have the same numbers as an earlier row of their file."""
-    hashes, is_repeat = np.sort(rows["hash"]), np.zeros(len(rows), np.bool_)
-    if len(repeated := hashes[1:][hashes[1:] == hashes[:-1]]):
+    hashes = np.sort(rows["hash"])
+    repeated = hashes[1:][hashes[1:] == hashes[:-1]]
+    is_repeat = np.zeros(len(rows), np.bool_)
+    if len(repeated):
         suspects = np.flatnonzero(np.isin(rows["hash"], repeated))
-        keys = np.column_stack(
-            [rows[name][suspects] for name in ("hash", "file", "class_id", "box")]
-        )
-        is_repeat[np.delete(suspects, np.unique(keys, axis=0, return_index=True)[1])] = True
+        keys = [rows[name][suspects] for name in ("hash", "file", "class_id", "box")]
+        _, firsts = np.unique(np.column_stack(keys), axis=0, return_index=True)
+        is_repeat[np.delete(suspects, firsts)] = True
     return is_repeat
 
 
@@ -173,40 +205,33 @@ def _quoting(expected: str, text: bytes, line: int) -> str:
     if b"\0" in text:
         return NOT_UTF8
     found = text.splitlines()[line - 1].decode("utf-8-sig", "replace").strip()
-    return f"expected {expected}, found {found[:80]!r}{'...' * (len(found) > 80)}"
+    ellipsis = "..." if len(found) > 80 else ""
+    return f"expected {expected}, found {found[:80]!r}{ellipsis}"
+
+
+def as_rows(objects: Annotations) -> Floats:
+    """float32 (n, 5) of class, cx, cy, w and h, for objects in fractions."""
+    rows = np.empty((len(objects), BOX_COLUMNS), np.float32)
+    rows[:, 0] = objects.class_id
+    rows[:, 1:] = convert(objects.xyxy, "xyxy", "cxcywh")
+    return rows
 
 
 def read_labels(path: Path, *, kpt_shape: tuple[int, int] | None = None) -> Floats:
-    """One label file as float32 (n, 5) of class, cx, cy, w and h, checked as a `Dataset` does."""
+    """Reads one label file's boxes, checked and repaired as in a data set.
+
+    Args:
+        path: the file.
+        kpt_shape: the points and values for each point, if rows have keypoints.
+
+    Returns:
+        float32 (n, 5) of class, cx, cy, w and h in 0..1.
+
+    Raises:
+        FormatError: naming the first bad line.
+    """
     os.stat(path)
-    labels = Labels([os.fspath(path)], None, 5 + kpt_shape[0] * kpt_shape[1] if kpt_shape else 0)
+    labels = Labels([os.fspath(path)], None, kpt_shape)
     if labels.errors:
         raise labels.errors[0]
-    return labels.rows
-
-
-def write_labels(path: Path, labels: ArrayLike) -> None:
-    """Writes rows of class, cx, cy, w and h in 0..1, with digits that read back the same."""
-    text = label_text(labels)
-    with replacing(path) as file:
-        file.write(text)
-
-
-def label_text(labels: ArrayLike) -> bytes:
-    rows = np.asarray(labels, np.float64)
-    if rows.shape[1:] != (5,) and rows.shape != (0,):
-        raise ValueError(f"expected labels of shape (n, 5), found {rows.shape}")
-    class_id, *box = values = rows.reshape(-1, 5).T
-    good = (class_id >= 0) & (class_id < MAX_CLASSES) & (np.floor(class_id) == class_id)
-    good &= (abs(values[1:]) <= _LARGEST_COORDINATE).all(axis=0) & (values[3:] >= 0).all(axis=0)
-    if not good.all():
-        raise ValueError(
-            f"expected a whole class from 0 and a box in 0..1, found {rows[good.argmin()].tolist()}"
-        )
-    line_end = Column("\n", np.zeros(len(rows), np.int64), is_text=True)
-    columns = [
-        Column("", class_id.astype(np.int64)),
-        *(Column(" ", plane) for plane in box),
-        line_end,
-    ]
-    return b"".join(map(bytes, Texts([""]).rows(columns)))
+    return as_rows(labels.objects)

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 PICTURE_SUFFIXES = frozenset(
@@ -23,12 +24,40 @@ def split_named(name: str) -> str | None:
     return match[1].lower() if (match := _SPLIT.fullmatch(name)) else None
 
 
+def split_in_name(name: str) -> str | None:
+    """The one split that a file's name mentions, as pets_train.record does."""
+    splits = set(filter(None, map(split_named, re.split(r"[-_. ]", name))))
+    return splits.pop() if len(splits) == 1 else None
+
+
+def split_in_path(path: str, root: str) -> str | None:
+    """The first split that a folder is named for, from `root` itself down to `path`."""
+    folders = [os.path.basename(root), *os.path.relpath(path, root).split(os.sep)]
+    return next(filter(None, map(split_named, [*folders[1:], folders[0]])), None)
+
+
+def parts_of(path: str) -> list[str]:
+    """The names in a path from any system. An absolute one starts with "/"."""
+    path = os.path.expanduser(path.replace("\\", "/"))
+    names = [part for part in path.split("/") if part not in ("", ".")]
+    return ["/", *names] if path.startswith("/") else names
+
+
+def head_of(path: str, size: int) -> bytes:
+    """A file's first bytes, to tell its kind. Nothing if it cannot be read, or is a pipe."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(size)
+    return b""
+
+
 def is_picture(name: str) -> bool:
     return name[name.rfind(".") :].lower() in PICTURE_SUFFIXES
 
 
 def stem_of(name: str) -> str:
-    return name[: name.rfind(".")]
+    return name[: name.rfind(".")] if "." in name else name
 
 
 class Listing(NamedTuple):
@@ -49,8 +78,9 @@ class Folders:
             if os.path.isdir(folder):
                 with os.scandir(folder) as entries:
                     for entry in entries:
-                        if entry.name[0] != ".":
-                            found[entry.is_dir()].append(entry.name)
+                        if entry.name[0] != "." and entry.name != "__MACOSX":
+                            names = found.folders if entry.is_dir() else found.files
+                            names.append(entry.name)
             self._listings[folder] = Listing(*map(sorted, found))
         return self._listings[folder]
 
@@ -58,10 +88,8 @@ class Folders:
         """The existing path that these parts lead to from `base`, as the disk spells it."""
         for part in parts:
             if not os.path.exists(path := os.path.join(base, part)):
-                if (
-                    not os.access(base, os.R_OK)
-                    or (name := self._spelling(base).get(folded(part))) is None
-                ):
+                name = self._spelling(base).get(folded(part)) if os.access(base, os.R_OK) else None
+                if name is None:
                     return None
                 path = os.path.join(base, name)
             base = path
@@ -78,12 +106,23 @@ class Folders:
         if (real := os.path.realpath(folder)) in above:
             return
         files, folders = self.listing(folder)
-        prefix, subfolders = os.path.join(folder, ""), set(folders)
+        prefix = os.path.join(folder, "")
+        subfolders = set(folders)
         for name in sorted([*filter(is_picture, files), *folders]):
             if name in subfolders:
                 yield from self.pictures_under(prefix + name, (*above, real))
             else:
                 yield prefix + name
+
+    def walk(self, folder: str, above: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
+        """Each folder from this one down, with its files, in sorted order."""
+        real = os.path.realpath(folder)
+        if real in above:
+            return
+        files, folders = self.listing(folder)
+        yield folder, files
+        for name in folders:
+            yield from self.walk(os.path.join(folder, name), (*above, real))
 
     def _spelling(self, folder: str) -> dict[str, str]:
         if folder not in self._spellings:

@@ -1,0 +1,1 @@
+"""IDX images with their labels, as MNIST has them."""

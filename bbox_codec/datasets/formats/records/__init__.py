@@ -1,0 +1,1 @@
+"""TFRecords with the keys of TensorFlow's Object Detection API, or with plain arrays."""

@@ -1,0 +1,29 @@
+"""Whether a file or folder holds a YOLO data set."""
+
+from ...._io import Stream
+from ....errors import needs_extra
+from ..._folders import is_picture
+from ..._problems import Reading
+from ._pairing import Pairing, labels_by_stem
+
+_CONFIG_SUFFIXES = (".yaml", ".yml", ".data")
+
+
+def owns_name(name: str) -> bool:
+    return name.endswith((*_CONFIG_SUFFIXES, ".txt")) or is_picture(name)
+
+
+def owns_content(stream: Stream) -> bool:
+    return False  # its files are text without a mark
+
+
+def owns_folder(path: str, reading: Reading) -> bool:
+    folders = reading.folders
+    if any(name.lower().endswith(_CONFIG_SUFFIXES) for name in folders.listing(path).files):
+        with needs_extra("images"):
+            from ._config import configs_in
+
+        if configs_in(path, folders):
+            return True
+    with_pictures = (folder for folder, files in folders.walk(path) if any(map(is_picture, files)))
+    return any(labels_by_stem(folder, folders, Pairing()) for folder in with_pictures)

@@ -43,7 +43,7 @@ enum {
     BBC_COUNT_SIZE = 4, /* the uint32 that starts a payload */
     BBC_BOX_PLANES = 6, /* a record's fields: x, y, w, h, score and class */
     BBC_BOX_SIZE = 24,  /* four bytes for each of those */
-    BBC_PLANE_STEP = 32 /* so that 1,024 boxes need only 32 shapes of array, which callers keep */
+    BBC_ROW_FLOATS = 10 /* that bbc_unpack_payload writes for each box: 4 + 4 + 1 + 1 */
 };
 
 /* Returns the number of boxes in a payload, which needs `box_size` bytes for each. Faults:
@@ -55,30 +55,53 @@ bbc_result bbc_count_boxes(const uint8_t *payload, size_t size, uint32_t box_siz
 bbc_result bbc_unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
                             float *planes);
 
-/* Both of those in one call, for planes with room for `capacity` boxes. Their length is the count
- * rounded up to BBC_PLANE_STEP, and the first four end in zeros. Also faults: TOO_LARGE. */
-bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *planes, size_t capacity);
+/* Counts and unpacks a payload into four tables, each with room for `capacity` rows, that follow
+ * each other in `tables`: x, y, w and h; the same x and y after two zeros, so that they line up
+ * with w and h; the score; and the bits of the class. Faults: those above, and TOO_LARGE. */
+bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *tables, size_t capacity);
+
+/* Unpacks `count` keypoints of uint32 x, uint32 y and float32 visibility, found from byte `start`,
+ * into three floats each. Those may take the very place of the input. Faults: CUT_SHORT. */
+bbc_result bbc_unpack_points(const uint8_t *payload, size_t size, size_t start, size_t count,
+                             float *points);
 
 /* Finds payloads that follow each other without padding. Returns how many are whole, at most
  * `capacity`, and writes one more entry than that to `starts`: the last is where they end. */
 bbc_result bbc_split_packed(const uint8_t *data, size_t size, int64_t *starts, size_t capacity);
 
-/* Frame i is bytes starts[i] to starts[i + 1], and needs `box_size` of them for each box. Writes
- * frame_count + 1 running totals of boxes, from 0, and returns the last. Faults as for one
- * payload. */
-bbc_result bbc_count_frames(const uint8_t *data, size_t size, const int64_t *starts,
-                            size_t frame_count, uint32_t box_size, int64_t *offsets);
+/* Frame i is bytes starts[i] to starts[i + 1] of `data`. If there are `pieces`, it is that many
+ * bytes at pieces[i] instead, and `size` and positions count as if those were joined. */
+typedef struct {
+    const uint8_t *data;
+    const uint8_t *const *pieces;
+    size_t size;
+    const int64_t *starts;
+    size_t count;
+} bbc_frames;
+
+/* Each frame needs `box_size` bytes for each box. Writes count + 1 running totals of boxes, from 0,
+ * and returns the last. Faults as for one payload. */
+bbc_result bbc_count_frames(const bbc_frames *frames, uint32_t box_size, int64_t *offsets);
 
 /* Unpacks frames first to last - 1 into columns offsets[first] to offsets[last] - 1 of six planes
  * of `plane_length` floats. Faults as for one payload. */
-bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *starts,
-                             const int64_t *offsets, size_t first, size_t last, float *planes,
-                             size_t plane_length);
+bbc_result bbc_unpack_frames(const bbc_frames *frames, const int64_t *offsets, size_t first,
+                             size_t last, float *planes, size_t plane_length);
 
-/* Writes `count` RawBox records from four planes of whole x, y, w and h. Faults, at the index of
- * the box: TOO_LARGE (for int32), NOT_FINITE (a score). */
-bbc_result bbc_pack_boxes(const double *planes, const float *scores, const int32_t *classes,
-                          size_t count, uint8_t *records);
+/* Fills slots offsets[i] to offsets[i + 1] - 1 of `out` from byte `start` of each frame i. Faults:
+ * CUT_SHORT. */
+bbc_result bbc_copy_slots(const bbc_frames *frames, const int64_t *offsets, size_t start,
+                          uint32_t slot_size, uint8_t *out, size_t capacity);
+
+/* Boxes as x1, y1, x2 and y2, in four planes of `count` floats or else in `count` rows of four. */
+
+/* Writes a count and that many RawBox records, with corners rounded to whole pixels. Faults, at the
+ * index of the box: TOO_LARGE (for int32), NOT_FINITE (a score). */
+bbc_result bbc_pack_boxes(const float *corners, bool are_planes, const float *scores,
+                          const int32_t *classes, uint32_t count, uint8_t *payload);
+
+/* Writes for each box whether x2 > x1 and y2 > y1, as 1 or 0. */
+void bbc_mark_boxes_with_area(const float *corners, bool are_planes, size_t count, uint8_t *marks);
 
 /* ---- Raw heads (fields.c, vote.c, scan.c, survey.c, prototypes.c) -------------------------- */
 
@@ -456,10 +479,13 @@ bbc_result bbc_adjust_hsv(const uint8_t *picture, size_t pixel_count, float hue,
 /* ---- Rows of text (rows.c) ----------------------------------------------------------------- */
 
 enum bbc_cell_kind { BBC_CELL_INT64, BBC_CELL_FLOAT32, BBC_CELL_TEXT };
-enum { BBC_NUMBER_MAX_SIZE = 32 /* an int64 needs 20 bytes; this many are copied in one move */ };
+enum {
+    BBC_NUMBER_MAX_SIZE = 32, /* an int64 needs 20 bytes, and digits are stored eight at a time */
+    BBC_PREFIX_MAX_SIZE = 32  /* this many bytes are copied in one move */
+};
 
 typedef struct {
-    const uint8_t *prefix; /* written before each cell */
+    uint8_t prefix[BBC_PREFIX_MAX_SIZE]; /* written before each cell */
     size_t prefix_size;
     enum bbc_cell_kind kind;
     const void *values; /* one for each row; for text, an int64 index into the texts */

@@ -1,7 +1,8 @@
 /* BBOX payloads: a uint32 count, then records of int32 x, y, w, h, float32 score, int32 class. */
 #include "internal.h"
 
-enum { SCORE_FIELD = 4, CLASS_FIELD = 5, PREFETCH_FRAMES = 4, PREFETCH_SIZE = 1024 };
+enum { SCORE_FIELD = 4, CLASS_FIELD = 5, POINT_SIZE = 12 };
+enum { CACHE_LINE = 64, PREFETCH_FRAMES = 4, PREFETCH_SIZE = 2560 };
 
 static bbc_result count_boxes(const uint8_t *data, size_t start, size_t end, uint32_t box_size) {
     if (end - start < BBC_COUNT_SIZE)
@@ -86,29 +87,49 @@ static bbc_result score_fault(size_t start, size_t index) {
     return fault(BBC_NOT_FINITE, start + index * BBC_BOX_SIZE + 4 * SCORE_FIELD);
 }
 
-static bbc_result unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
-                               float *planes, size_t plane_length) {
-    if (!unpack_records(payload, size, start, count, planes, plane_length))
+bbc_result bbc_unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
+                            float *planes) {
+    if (!unpack_records(payload, size, start, count, planes, count))
         return fault(BBC_CUT_SHORT, size);
-    size_t finite = bbc_count_finite(planes + SCORE_FIELD * plane_length, count);
+    size_t finite = bbc_count_finite(planes + SCORE_FIELD * count, count);
     return finite < count ? score_fault(start, finite) : (bbc_result)count;
 }
 
-bbc_result bbc_unpack_boxes(const uint8_t *payload, size_t size, size_t start, size_t count,
-                            float *planes) {
-    return unpack_boxes(payload, size, start, count, planes, count);
+bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *tables, size_t capacity) {
+    bbc_result result = count_boxes(payload, 0, size, BBC_BOX_SIZE);
+    if (result < 0)
+        return result;
+    size_t count = (size_t)result;
+    if (count > capacity)
+        return fault(BBC_TOO_LARGE, 0);
+    float *origins = tables + 4 * capacity, *scores = origins + 4 * capacity;
+    float *classes = scores + capacity;
+    const uint8_t *record = payload + BBC_COUNT_SIZE;
+    for (size_t i = 0; i < count; i++, record += BBC_BOX_SIZE) {
+        int4 box = load_words(record, 0), zeros = {0};
+        store_floats(tables + 4 * i, box);
+        store_floats(origins + 4 * i, PICK(zeros, box, 0, 1, 4, 5));
+        uint32_t score = load_u32(record + 4 * SCORE_FIELD);
+        if (!bits_are_finite(score))
+            return score_fault(BBC_COUNT_SIZE, i);
+        memcpy(scores + i, &score, 4);
+        memcpy(classes + i, record + 4 * CLASS_FIELD, 4);
+    }
+    return result;
 }
 
-bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *planes, size_t capacity) {
-    bbc_result count = count_boxes(payload, 0, size, BBC_BOX_SIZE);
-    if (count < 0)
-        return count;
-    size_t length = ((size_t)count + BBC_PLANE_STEP - 1) / BBC_PLANE_STEP * BBC_PLANE_STEP;
-    if (length > capacity)
-        return fault(BBC_TOO_LARGE, 0);
-    for (size_t field = 0; length && field < SCORE_FIELD; field++)
-        memset(planes + (field + 1) * length - BBC_PLANE_STEP, 0, BBC_PLANE_STEP * sizeof *planes);
-    return unpack_boxes(payload, size, BBC_COUNT_SIZE, (size_t)count, planes, length);
+bbc_result bbc_unpack_points(const uint8_t *payload, size_t size, size_t start, size_t count,
+                             float *points) {
+    if (start > size || count > (size - start) / POINT_SIZE)
+        return fault(BBC_CUT_SHORT, size);
+    const uint8_t *point = payload + start;
+    for (size_t i = 0; i < count; i++, point += POINT_SIZE, points += 3) {
+        uint32_t x = load_u32(point), y = load_u32(point + 4), visibility = load_u32(point + 8);
+        points[0] = (float)x;
+        points[1] = (float)y;
+        memcpy(points + 2, &visibility, 4);
+    }
+    return (bbc_result)count;
 }
 
 bbc_result bbc_split_packed(const uint8_t *data, size_t size, int64_t *starts, size_t capacity) {
@@ -124,45 +145,62 @@ bbc_result bbc_split_packed(const uint8_t *data, size_t size, int64_t *starts, s
     return (bbc_result)frames;
 }
 
-bbc_result bbc_count_frames(const uint8_t *data, size_t size, const int64_t *starts,
-                            size_t frame_count, uint32_t box_size, int64_t *offsets) {
-    offsets[0] = 0;
-    for (size_t frame = 0; frame < frame_count; frame++) {
-        size_t start = offset_at(starts, frame), end = offset_at(starts, frame + 1);
-        if (start > end || end > size)
-            return fault(BBC_BAD_ARGUMENT, 0);
-        bbc_result count = count_boxes(data, start, end, box_size);
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} span;
+
+/* A frame whose bounds make no sense has no bytes, so that every read of it is cut short. */
+INLINE span frame_at(const bbc_frames *frames, size_t index) {
+    size_t start = offset_at(frames->starts, index), end = offset_at(frames->starts, index + 1);
+    if (start > end || end > frames->size)
+        return (span){NULL, 0};
+    return (span){frames->pieces ? frames->pieces[index] : frames->data + start, end - start};
+}
+
+INLINE size_t start_of(const bbc_frames *frames, size_t index) {
+    return MIN(offset_at(frames->starts, index), frames->size);
+}
+
+bbc_result bbc_count_frames(const bbc_frames *frames, uint32_t box_size, int64_t *offsets) {
+    int64_t total = offsets[0] = 0;
+    for (size_t i = 0; i < frames->count; i++) {
+        span frame = frame_at(frames, i);
+        bbc_result count = count_boxes(frame.data, 0, frame.size, box_size);
         if (count < 0)
-            return count;
-        offsets[frame + 1] = offsets[frame] + count;
+            return count + fault(0, start_of(frames, i));
+        offsets[i + 1] = total += count;
     }
-    return offsets[frame_count];
+    return total;
 }
 
 /* The padding between frames defeats the hardware's prefetcher. */
-INLINE void prefetch_frame(const uint8_t *data, size_t size, size_t start, size_t count) {
-    size_t end = MIN(start + MIN(count * BBC_BOX_SIZE, PREFETCH_SIZE), size);
-    for (size_t line = start; line < end; line += 64)
-        __builtin_prefetch(data + line);
+INLINE void prefetch_slots(const bbc_frames *frames, const int64_t *offsets, size_t index,
+                           size_t start, size_t slot_size) {
+    if (index >= frames->count)
+        return;
+    span frame = frame_at(frames, index);
+    size_t count = offset_at(offsets, index + 1) - offset_at(offsets, index);
+    size_t end = MIN(start + MIN(count * slot_size + CACHE_LINE, PREFETCH_SIZE), frame.size);
+    for (size_t line = start; line < end; line += CACHE_LINE)
+        __builtin_prefetch(frame.data + line);
 }
 
-bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *starts,
-                             const int64_t *offsets, size_t first, size_t last, float *planes,
-                             size_t plane_length) {
+bbc_result bbc_unpack_frames(const bbc_frames *frames, const int64_t *offsets, size_t first,
+                             size_t last, float *planes, size_t plane_length) {
+    if (last > frames->count)
+        return fault(BBC_BAD_ARGUMENT, 0);
     if (first >= last)
         return 0;
-    for (size_t frame = first; frame < last; frame++) {
-        size_t column = offset_at(offsets, frame), end = offset_at(offsets, frame + 1);
+    for (size_t i = first; i < last; i++) {
+        size_t column = offset_at(offsets, i), end = offset_at(offsets, i + 1);
         if (column > end || end > plane_length)
             return fault(BBC_BAD_ARGUMENT, 0);
-        size_t ahead = frame + PREFETCH_FRAMES;
-        if (ahead < last)
-            prefetch_frame(data, size, offset_at(starts, ahead),
-                           offset_at(offsets, ahead + 1) - offset_at(offsets, ahead));
-        size_t start = offset_at(starts, frame);
-        if (start > size || !unpack_records(data, size, start + BBC_COUNT_SIZE, end - column,
-                                            planes + column, plane_length))
-            return fault(BBC_CUT_SHORT, size);
+        prefetch_slots(frames, offsets, i + PREFETCH_FRAMES, BBC_COUNT_SIZE, BBC_BOX_SIZE);
+        span frame = frame_at(frames, i);
+        if (!unpack_records(frame.data, frame.size, BBC_COUNT_SIZE, end - column, planes + column,
+                            plane_length))
+            return fault(BBC_CUT_SHORT, start_of(frames, i));
     }
     size_t column = offset_at(offsets, first), count = offset_at(offsets, last) - column;
     size_t finite = bbc_count_finite(planes + SCORE_FIELD * plane_length + column, count);
@@ -170,23 +208,69 @@ bbc_result bbc_unpack_frames(const uint8_t *data, size_t size, const int64_t *st
         return (bbc_result)count;
     while (offset_at(offsets, first + 1) <= column + finite)
         first++;
-    return score_fault(offset_at(starts, first) + BBC_COUNT_SIZE,
+    return score_fault(start_of(frames, first) + BBC_COUNT_SIZE,
                        column + finite - offset_at(offsets, first));
 }
 
-bbc_result bbc_pack_boxes(const double *planes, const float *scores, const int32_t *classes,
-                          size_t count, uint8_t *records) {
-    for (size_t i = 0; i < count; i++, records += BBC_BOX_SIZE) {
-        for (size_t field = 0; field < SCORE_FIELD; field++) {
-            double value = planes[field * count + i];
-            if (!(value >= INT32_MIN && value <= INT32_MAX))
+bbc_result bbc_copy_slots(const bbc_frames *frames, const int64_t *offsets, size_t start,
+                          uint32_t slot_size, uint8_t *out, size_t capacity) {
+    for (size_t i = 0; i < frames->count; i++) {
+        size_t first = offset_at(offsets, i), end = offset_at(offsets, i + 1);
+        if (first > end || end > capacity)
+            return fault(BBC_BAD_ARGUMENT, 0);
+        prefetch_slots(frames, offsets, i + PREFETCH_FRAMES, start, slot_size);
+        span frame = frame_at(frames, i);
+        size_t size = (end - first) * slot_size;
+        if (start > frame.size || size > frame.size - start)
+            return fault(BBC_CUT_SHORT, start_of(frames, i));
+        if (size)
+            memcpy(out + first * slot_size, frame.data + start, size);
+    }
+    return 0;
+}
+
+INLINE float corner_of(const float *corners, bool are_planes, size_t count, size_t box,
+                       size_t field) {
+    return corners[are_planes ? field * count + box : 4 * box + field];
+}
+
+/* The sum has no bits below the point, so it rounds half to even without a call to libm. */
+INLINE double rounded(double value) {
+    return value + 0x1.8p52 - 0x1.8p52;
+}
+
+bbc_result bbc_pack_boxes(const float *corners, bool are_planes, const float *scores,
+                          const int32_t *classes, uint32_t count, uint8_t *payload) {
+    memcpy(payload, &count, BBC_COUNT_SIZE);
+    uint8_t *record = payload + BBC_COUNT_SIZE;
+    for (size_t i = 0; i < count; i++, record += BBC_BOX_SIZE) {
+        for (size_t axis = 0; axis < 2; axis++) {
+            double near = rounded(corner_of(corners, are_planes, count, i, axis));
+            double side = rounded(corner_of(corners, are_planes, count, i, axis + 2)) - near;
+            if (!(near >= INT32_MIN && near <= INT32_MAX && side >= INT32_MIN && side <= INT32_MAX))
                 return fault(BBC_TOO_LARGE, i);
-            memcpy(records + 4 * field, &(int32_t){(int32_t)value}, 4);
+            memcpy(record + 4 * axis, &(int32_t){(int32_t)near}, 4);
+            memcpy(record + 4 * (axis + 2), &(int32_t){(int32_t)side}, 4);
         }
         if (!bits_are_finite(bits_of_float(scores[i])))
             return fault(BBC_NOT_FINITE, i);
-        memcpy(records + 4 * SCORE_FIELD, scores + i, 4);
-        memcpy(records + 4 * CLASS_FIELD, classes + i, 4);
+        memcpy(record + 4 * SCORE_FIELD, scores + i, 4);
+        memcpy(record + 4 * CLASS_FIELD, classes + i, 4);
     }
-    return (bbc_result)count;
+    return count;
+}
+
+INLINE void mark_boxes(const float *corners, size_t count, size_t box_step, size_t field_step,
+                       uint8_t *restrict marks) {
+    for (size_t i = 0; i < count; i++) {
+        const float *box = corners + i * box_step;
+        marks[i] = (box[2 * field_step] > box[0]) & (box[3 * field_step] > box[field_step]);
+    }
+}
+
+void bbc_mark_boxes_with_area(const float *corners, bool are_planes, size_t count, uint8_t *marks) {
+    if (are_planes)
+        mark_boxes(corners, count, 1, count, marks);
+    else
+        mark_boxes(corners, count, 4, 1, marks);
 }

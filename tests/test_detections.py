@@ -98,3 +98,15 @@ def test_empty_results_share_nothing():
     first.score.flags.writeable = False
     second = bc.decode(bytes(4), 9, 9)
     assert (second.xyxy.shape, second.score.flags.writeable) == ((0, 4), True)
+
+
+@pytest.mark.parametrize(
+    "arrange", [np.array, np.asfortranarray, lambda rows: rows.repeat(2, 1)[:, ::2]]
+)
+def test_any_memory_order_drops_selects_and_encodes_alike(arrange):
+    xyxy = np.float32([[0.5, 1.5, 2.5, 9], [3, 0, 3, 5], [0, 4, 5, 2], [-7, 1, 8, 2]])
+    found = bc.Detections(xyxy, [1, 2, 3, 4], [5, 6, 7, 8])
+    found.xyxy = arrange(xyxy)
+    assert found.drop_empty().xyxy.tolist() == xyxy[[0, 3]].tolist()
+    assert found[found.score > 2].xyxy.tolist() == xyxy[2:].tolist()
+    assert bc.decode(bc.encode(found)).xyxy.tolist() == np.rint(xyxy).tolist()

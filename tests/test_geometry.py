@@ -184,3 +184,14 @@ def test_results_are_new_arrays_of_the_same_shape(name, dtype, result_type):
     assert boxes.ravel().tolist() == list(range(24))
     one_by_one = [[operation(box) for box in group] for group in boxes]
     np.testing.assert_array_equal(result, one_by_one)
+
+
+@pytest.mark.parametrize("source", ["xyxy", "xywh", "cxcywh"])
+@pytest.mark.parametrize("target", ["xyxy", "xywh", "cxcywh"])
+@pytest.mark.parametrize("first", [1, np.nan, np.inf])
+def test_conversion_is_the_same_in_either_memory_order(source, target, first):
+    rows = np.random.default_rng(0).random((500, 4), np.float32) * 1000
+    rows[0, 1] = first
+    with np.errstate(invalid="ignore"):
+        expected = bc.geometry.convert(np.asfortranarray(rows), source, target)
+        np.testing.assert_array_equal(bc.geometry.convert(rows, source, target), expected)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ffi import byte_pointer, checked, lib, pointer
+from ._ffi import checked, lib, pointer
 
-_TEXT_AT_A_TIME = 2**22
+_TEXT_AT_A_TIME = 2**21
 
 
 class Column(NamedTuple):
@@ -28,11 +28,14 @@ class Texts:
         encoded = [text.encode() for text in texts]
         self._data = b"".join(encoded)
         self._starts = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-        self._cell_size = max(lib.BBC_NUMBER_MAX_SIZE, *map(len, encoded))
+        self._longest = max(lib.BBC_NUMBER_MAX_SIZE, *map(len, encoded))
 
     def rows(self, columns: list[Column]) -> Iterator[memoryview]:
         """The columns' text in pieces, each of which the next one overwrites."""
-        row_size = sum(len(column.prefix) + self._cell_size for column in columns)
+        cell_sizes = [
+            self._longest if cell.is_text else lib.BBC_NUMBER_MAX_SIZE for cell in columns
+        ]
+        row_size = sum(cell_sizes) + len(columns) * lib.BBC_PREFIX_MAX_SIZE
         count = len(columns[0].values)
         step = _TEXT_AT_A_TIME // row_size + 1
         out = np.empty(min(count, step) * row_size, np.uint8)
@@ -54,4 +57,4 @@ def _struct_of(column: Column, rows: slice) -> tuple[Any, ...]:
     else:
         kind = lib.BBC_CELL_INT64
     prefix = column.prefix.encode()
-    return byte_pointer(prefix), len(prefix), kind, pointer(values), column.width, column.decimals
+    return prefix, len(prefix), kind, pointer(values), column.width, column.decimals

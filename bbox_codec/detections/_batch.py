@@ -25,15 +25,25 @@ class DetectionBatch(BoxTable):
     """
 
     _first_frame: int | None = None
+    _blocks: dict[str, NDArray[np.uint8]] | None = None  # under the arrays, for a decoder to reuse
     _mask_frames: Sequence[tuple[Placement | None, Size | None]] = ()
 
     def __init__(
         self, boxes: Detections, offsets: NDArray[np.int64], sizes: FrameSizes = None
     ) -> None:
-        vars(self).update(boxes._arrays())
+        self.xyxy = boxes.xyxy
+        self.score = boxes.score
+        self.class_id = boxes.class_id
+        self.keypoints = boxes.keypoints
+        self.masks = boxes.masks
+        self.obb = boxes.obb
+        self.track_id = boxes.track_id
         self.names = boxes.names
         self.offsets = offsets
         self._sizes = sizes
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_blocks"}
 
     @property
     def first_frame(self) -> int:
@@ -54,7 +64,7 @@ class DetectionBatch(BoxTable):
         """Makes a batch of single frames.
 
         Args:
-            frames: detections that all hold the same kinds of array.
+            frames: detections that all hold the same kinds of array, unless they are empty.
 
         Returns:
             A batch with copies of their rows.
@@ -62,10 +72,12 @@ class DetectionBatch(BoxTable):
         Raises:
             ValueError: if the frames differ in what they hold, or give one class two names.
         """
-        layouts = sorted({frame.layout for frame in frames})
+        # A tracker's empty frames lack the arrays that its others have.
+        filled = [frame for frame in frames if len(frame)] or frames[:1]
+        layouts = sorted({frame.layout for frame in filled})
         if len(layouts) > 1:
             raise ValueError(f"expected frames of one layout, found {' and '.join(layouts)}")
-        parts = [frame._arrays() for frame in frames or [Detections([], [], [])]]
+        parts = [frame._arrays() for frame in filled or [Detections([], [], [])]]
         boxes = object.__new__(Detections)
         for name in parts[0]:
             setattr(boxes, name, np.concatenate([part[name] for part in parts]))
@@ -74,6 +86,20 @@ class DetectionBatch(BoxTable):
         batch = cls(boxes, np.cumsum([0, *map(len, frames)], dtype=np.int64), sizes)
         if boxes.masks is not None:
             batch._mask_frames = [(frame.placement, frame.model_size) for frame in frames]
+        return batch
+
+    @classmethod
+    def of_frame(cls, frame: Detections) -> "DetectionBatch":
+        """Makes a batch of one frame.
+
+        Args:
+            frame: its detections.
+
+        Returns:
+            A batch that shares their arrays.
+        """
+        batch = cls(frame, np.array([0, len(frame)], np.int64), frame.size)
+        batch._mask_frames = [(frame.placement, frame.model_size)]
         return batch
 
     def __len__(self) -> int:

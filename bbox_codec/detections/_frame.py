@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import checked_copy, selected_rows
+from .._native.wire import have_area
 from ..geometry import Floats, Placement, Size
 from ..geometry import masks as mask_maths
 from ..geometry.sizes import USUAL_MODEL_SIZE, checked_size
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     import supervision
 
 _ROWS_SHOWN = 10
+_ADOPTED_COUNT = 4  # the attributes that `adopt` sets, which are all that a plain payload has
+_BOOL = np.dtype(np.bool_)
 _new = object.__new__
 _new_tuple = tuple.__new__
 
@@ -107,29 +110,38 @@ class Detections(BoxTable):
     def __iter__(self) -> Iterator[Box]:
         x1, y1, x2, y2 = self.xyxy.T.tolist()
         rows = zip(x1, y1, x2, y2, self.score.tolist(), self.class_id.tolist())
-        return map(_new_tuple, repeat(Box), rows)  # Box's own constructor is a Python function
+        # Box's own constructor is a Python function, and `zip` reuses its tuple of arguments.
+        return map(_new_tuple, repeat(Box), rows)
 
     @overload
     def __getitem__(self, index: int | np.integer[Any]) -> Box: ...
     @overload
     def __getitem__(self, index: Rows) -> "Detections": ...
     def __getitem__(self, index: int | np.integer[Any] | Rows) -> "Box | Detections":
+        if type(index) is np.ndarray and index.dtype is _BOOL and index.shape == self.score.shape:
+            return self._with_rows(index.nonzero()[0])  # the usual case, without a further call
         rows = selected_rows(index, len(self.score))
-        if isinstance(rows, int):
-            x1, y1, x2, y2 = self.xyxy[rows].tolist()
-            return Box(x1, y1, x2, y2, self.score.item(rows), self.class_id.item(rows))
-        return self._with_rows(rows)
+        if not isinstance(rows, int):
+            return self._with_rows(rows)
+        x1, y1, x2, y2 = self.xyxy[rows].tolist()
+        return Box(x1, y1, x2, y2, self.score.item(rows), self.class_id.item(rows))
 
     def _with_rows(self, rows: slice | NDArray[np.intp]) -> "Detections":
-        chosen = _new(Detections)
-        chosen.__dict__ = self.__dict__.copy()
-        # Taking columns of the planes is three times as fast as indexing their transpose.
-        chosen.xyxy = self.xyxy[rows] if isinstance(rows, slice) else self.xyxy.T.take(rows, 1).T
-        chosen.score = self.score[rows]
-        chosen.class_id = self.class_id[rows]
-        for name in EXTRAS:
-            if (array := getattr(self, name)) is not None:
-                setattr(chosen, name, array[rows])
+        xyxy = self.xyxy
+        # Taking along the axis that the memory is ordered by is several times as fast as indexing.
+        if isinstance(rows, slice):
+            xyxy = xyxy[rows]
+        elif xyxy.flags.c_contiguous:
+            xyxy = xyxy.take(rows, 0)
+        else:
+            xyxy = xyxy.T.take(rows, 1).T
+        chosen = adopt(xyxy, self.score[rows], self.class_id[rows], self.size)
+        attributes = self.__dict__
+        if len(attributes) > _ADOPTED_COUNT or "size" not in attributes:
+            chosen.__dict__ = attributes | chosen.__dict__
+            for name in EXTRAS:
+                if (array := attributes.get(name)) is not None:
+                    setattr(chosen, name, array[rows])
         return chosen
 
     def __repr__(self) -> str:
@@ -147,9 +159,7 @@ class Detections(BoxTable):
         Returns:
             A copy with only the rows where x2 > x1 and y2 > y1.
         """
-        corners = self.xyxy.T
-        has_area = (corners[2] > corners[0]) & (corners[3] > corners[1])
-        return self._with_rows(has_area.nonzero()[0])
+        return self._with_rows(have_area(self.xyxy).nonzero()[0])
 
     def source_masks(
         self, placement: Placement | None = None, model_size: Size | None = None

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._choices import BoxFormat, check_choice
+from .._native.wire import are_finite_rows
 from . import planes
 
 _TO_XYXY = {"xywh": planes.xywh_to_xyxy, "cxcywh": planes.cxcywh_to_xyxy}
@@ -29,12 +30,28 @@ def convert(boxes: ArrayLike, source: BoxFormat, target: BoxFormat) -> NDArray[A
     for name in source, target:
         if name != "xyxy" and name not in _TO_XYXY:
             check_choice("the format", name, BoxFormat)
+    matrix = _MATRICES.get((source, target))
+    if matrix is not None and type(boxes) is np.ndarray and are_finite_rows(boxes):
+        rows: NDArray[Any] = boxes.dot(matrix)
+        return rows
+    return _converted(boxes, source, target)
+
+
+def _converted(boxes: ArrayLike, source: str, target: str) -> NDArray[Any]:
     values = planes.of_boxes(boxes)
     if source not in (target, "xyxy"):
         _TO_XYXY[source](values)
     if target not in (source, "xyxy"):
         _FROM_XYXY[target](values)
     return values.T
+
+
+# The same arithmetic as one product, which spares rows a transposition. These three round only
+# once, so the results are identical; but a product would spread NaN or infinity along its row.
+_MATRICES = {
+    pair: _converted(np.eye(4, dtype=np.float32), *pair).copy()
+    for pair in (("xywh", "xyxy"), ("cxcywh", "xyxy"), ("xyxy", "xywh"))
+}
 
 
 def normalize(boxes: ArrayLike, width: int, height: int) -> NDArray[Any]:

@@ -81,6 +81,13 @@ def corner_limits(width: Any, height: Any, count: int = 1) -> tuple[Size, Floats
     return size, np.array(size * 2, np.float32)[:, None].repeat(count, axis=1)
 
 
+@lru_cache(maxsize=256, typed=True)
+def row_limits(width: Any, height: Any) -> tuple[Size, Floats]:
+    """The checked size, and `FEW_BOXES` rows of limits, of which a slice serves any count."""
+    size = checked_size(width, height)
+    return size, np.array([size * 2], np.float32).repeat(FEW_BOXES, axis=0)
+
+
 def sides_of(size: Size) -> Floats:
     """A column of width, height, width and height."""
     return corner_limits(*size)[1]
@@ -92,9 +99,10 @@ def frame_limits(
     """The limits for all boxes of frames first to last - 1 in a batch."""
     if isinstance(sizes, tuple):
         return sides_of(sizes)
-    limits = sizes[first:last, [0, 1, 0, 1]].T.astype(np.float32)
-    counts = np.diff(offsets[first : last + 1]).astype(np.intp)
-    return limits.repeat(counts, axis=1)
+    sides = sizes[first:last].T
+    limits = np.concatenate([sides, sides], dtype=np.float32)
+    counts = offsets[first + 1 : last + 1] - offsets[first:last]
+    return limits.repeat(counts.astype(np.intp, copy=False), axis=1)
 
 
 def obb_hull(planes: Planes) -> Planes:

@@ -1,12 +1,11 @@
 """Many payloads to one batch."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._choices import Kind
 from .._native import wire as native
@@ -20,12 +19,13 @@ from . import _frames, _layouts, _slots
 from ._decode import decode
 from ._frames import FrameSize
 from ._holders import Bytes, Payload, as_bytes
-from ._layouts import COUNT_SIZE, ROTATED_BOX
+from ._layouts import COUNT_SIZE, ROTATED_BOX, Header
+from ._memory import Memory
 
 # Boxes unpacked at a time: few enough to be clamped while they are still in the cache, and enough
 # that threads seldom wait for the GIL.
-_BLOCK_BOXES = 2**17
-_SMALL_PAYLOAD_SIZE = 4096
+_BLOCK_BOXES = 2**15
+_BOX_BYTES = 4 * native.PLANES
 _COUNT_WORD = 3  # of an OBV1 header
 
 
@@ -40,6 +40,7 @@ def decode_batch(
     *,
     frame_size: FrameSize | None = None,
     kind: Kind = "bbox",
+    out: DetectionBatch | None = None,
 ) -> DetectionBatch:
     """Decodes many payloads at once, with the GIL released.
 
@@ -50,35 +51,48 @@ def decode_batch(
         frame_size: for one buffer, each frame's length in bytes, or "packed" if each was cut after
             its last box.
         kind: what follows the boxes in each payload.
+        out: an earlier result that is no longer needed. The new one takes over its memory where
+            that is large enough, so its arrays and its frames' are overwritten.
 
     Returns:
         All frames' detections.
 
     Raises:
         FormatError: naming the first bad frame.
-        TypeError: if a frame is not bytes.
+        TypeError: if a frame is not bytes, or `out` is not a batch.
         ValueError: for a wrong size or `kind`, or one buffer without `frame_size`.
     """
     _layouts.slot_size(kind)
-    table = frames if _is_array(frames, 2) and isinstance(frames, np.ndarray) else None
+    if out is not None and not isinstance(out, DetectionBatch):
+        raise TypeError(f"expected an earlier batch for `out`, found {type(out).__name__}")
+    table = frames if isinstance(frames, np.ndarray) and _is_array(frames, 2) else None
     if frame_size is not None:
         data = as_bytes(frames if table is None else table.ravel())
         starts = _whole_frames(data, _frames.checked_frame_size(frame_size, kind))
     elif table is not None:
         data = as_bytes(table.ravel())
-        starts = np.arange(len(table) + 1, dtype=np.int64) * table.shape[1]
+        starts = _row_starts(*table.shape)
     else:
-        payloads = _payloads_in(frames)
-        return _decode_sequence(payloads, frame_sizes(width, height, len(payloads)), kind)
-    return decode_frames(data, starts, frame_sizes(width, height, len(starts) - 1), kind)
+        return _decode_sequence(frames, width, height, kind, out)
+    return decode_frames(data, starts, frame_sizes(width, height, len(starts) - 1), kind, out)
 
 
-def decode_frames(data: Bytes, starts: Starts, sizes: FrameSizes, kind: Kind) -> DetectionBatch:
+def decode_frames(
+    data: Bytes, starts: Starts, sizes: FrameSizes, kind: Kind, out: DetectionBatch | None = None
+) -> DetectionBatch:
     """Decodes the frames between `starts`. An error's byte counts from the start of `data`."""
-    with suppress(FormatError, _Uneven):
-        return _decode_together(data, starts, sizes, kind)
+    try:
+        return _decode_together(native.Frames(data, starts), data, sizes, kind, Memory(out))
+    except (FormatError, _Uneven):
+        pass
     payloads = (memoryview(data)[start:end] for start, end in pairwise(starts.tolist()))
     return _decode_each(payloads, sizes, kind, starts)
+
+
+def _row_starts(rows: int, row_size: int) -> Starts:
+    if not row_size:
+        return np.zeros(rows + 1, np.int64)
+    return np.arange(0, rows * row_size + 1, row_size, dtype=np.int64)
 
 
 def _is_array(frames: object, dimensions: int) -> bool:
@@ -94,27 +108,27 @@ def _whole_frames(data: Bytes, frame_size: FrameSize) -> Starts:
     return starts
 
 
-def _payloads_in(frames: Any) -> list[Bytes]:
+def _decode_sequence(
+    frames: Any,
+    width: ArrayLike | None,
+    height: ArrayLike | None,
+    kind: Kind,
+    out: DetectionBatch | None,
+) -> DetectionBatch:
     is_buffer = isinstance(frames, (str, bytes, bytearray, memoryview)) or hasattr(frames, "read")
     if is_buffer or _is_array(frames, 1):
         raise ValueError("one buffer of frames needs `frame_size`: their length, or 'packed'")
     payloads = list(frames)
-    if set(map(type, payloads)) <= {bytes, bytearray}:
-        return payloads
-    return [as_bytes(payload) for payload in payloads]
-
-
-def _decode_sequence(payloads: list[Bytes], sizes: FrameSizes, kind: Kind) -> DetectionBatch:
-    parts = payloads
-    if payloads and len(payloads[0]) > _SMALL_PAYLOAD_SIZE:
-        if "segmentation" in kind or bytes(payloads[0][:4]) == _layouts.MASKS_MAGIC:
-            return _decode_each(payloads, sizes, kind)
-        if kind == "bbox":  # copying so much padding would cost more than cutting it off
-            parts = [payload[: _frames.packed_size(payload)] for payload in payloads]
-    starts = np.zeros(len(parts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=starts[1:])
-    with suppress(FormatError, _Uneven):
-        return _decode_together(b"".join(parts), starts, sizes, kind)
+    are_plain = set(map(type, payloads)) <= {bytes, bytearray}
+    if not are_plain:
+        payloads = list(map(as_bytes, payloads))
+    sizes = frame_sizes(width, height, len(payloads))
+    try:
+        together = native.Frames.of_list(payloads, are_plain)
+        first_frame = payloads[0] if payloads else b""
+        return _decode_together(together, first_frame, sizes, kind, Memory(out))
+    except (FormatError, _Uneven):
+        pass
     return _decode_each(payloads, sizes, kind)
 
 
@@ -136,68 +150,78 @@ def _decode_each(
     return DetectionBatch.join(frames)
 
 
-def _decode_together(data: Bytes, starts: Starts, sizes: FrameSizes, kind: str) -> DetectionBatch:
-    """The fast path, for good frames that share a layout."""
-    if bytes(data[:4]) == _layouts.ROTATED_MAGIC:
-        return _decode_rotated(_rows_of(data, starts), sizes)
-    frames = native.Frames(data, starts, _layouts.slot_size(kind))
-    offsets = frames.offsets
+def _decode_together(
+    frames: native.Frames, beginning: Bytes, sizes: FrameSizes, kind: str, memory: Memory
+) -> DetectionBatch:
+    """The fast path, for good frames that share a layout. The first one starts `beginning`."""
+    if beginning[:4] == _layouts.ROTATED_MAGIC:
+        boxes, offsets = _rotated(frames, _layouts.parse_header(beginning), sizes)
+    else:
+        offsets = frames.count_boxes(_layouts.slot_size(kind))
+        boxes = _upright(frames, offsets, sizes, memory)
+        if kind != "bbox":
+            _add_sections(boxes, frames, offsets, kind, memory)
+    batch = DetectionBatch(boxes, offsets, sizes)
+    batch._blocks = memory.blocks
+    return batch
+
+
+def _upright(
+    frames: native.Frames, offsets: Starts, sizes: FrameSizes, memory: Memory
+) -> Detections:
     total = offsets.item(-1)
-    unpacked = np.empty((native.PLANES, total), np.float32)
-    edges = offsets.searchsorted(range(0, total, _BLOCK_BOXES)).tolist()
-    for first, last in pairwise([*edges, len(starts) - 1]):
-        frames.unpack(first, last, unpacked)
-        block = unpacked[:4, offsets.item(first) : offsets.item(last)]
-        _slots.to_corners(block, _limits(sizes, offsets, first, last))
-    boxes = _slots.upright_boxes(unpacked)
-    if kind != "bbox":
-        _add_sections(boxes, _rows_of(data, starts), np.diff(offsets), kind)
-    return DetectionBatch(boxes, offsets, sizes)
+    block = memory.take("boxes", total * _BOX_BYTES)
+    unpacked: Floats = np.ndarray((native.PLANES, total), np.float32, block)
+    edges = [0]
+    if total > _BLOCK_BOXES:
+        edges = offsets.searchsorted(np.arange(0, total, _BLOCK_BOXES)).tolist()
+    for first, last in pairwise([*edges, len(offsets) - 1]):
+        frames.unpack(offsets, first, last, unpacked)
+        corners = unpacked[:4, offsets.item(first) : offsets.item(last)]
+        _slots.to_corners(corners, _limits(sizes, offsets, first, last))
+    return _slots.upright_boxes(unpacked)
 
 
 def _limits(sizes: FrameSizes, offsets: Starts, first: int, last: int) -> Floats | None:
     return None if sizes is None else frame_limits(sizes, offsets, first, last)
 
 
-def _rows_of(data: Bytes, starts: Starts) -> NDArray[np.uint8]:
-    """The frames as rows of one length."""
-    lengths = np.diff(starts)
+def _common_size(frames: native.Frames) -> int:
+    lengths = frames.starts[1:] - frames.starts[:-1]
     if not len(lengths):
-        return np.empty((0, COUNT_SIZE), np.uint8)
+        return COUNT_SIZE
     if (lengths != lengths[0]).any():
         raise _Uneven
-    return np.frombuffer(data, np.uint8, int(starts[-1])).reshape(len(lengths), -1)
+    return int(lengths[0])
 
 
-def _used_slots(
-    rows: NDArray[np.uint8], start: int, slot_size: int, capacity: int, counts: NDArray[Any]
-) -> NDArray[np.uint8]:
-    """A copy of the first `counts` slots of a section in each row."""
-    slots = rows[:, start : start + capacity * slot_size].reshape(len(rows), capacity, slot_size)
-    used: NDArray[np.uint8] = slots[np.arange(capacity) < counts[:, None]]
-    return used
+def _add_sections(
+    boxes: Detections, frames: native.Frames, offsets: Starts, kind: str, memory: Memory
+) -> None:
+    total = offsets.item(-1)
+    for name, start, element in _layouts.extra_sections(kind, _common_size(frames)):
+        slots = memory.take(name, total * element.itemsize).reshape(total, element.itemsize)
+        frames.copy_slots(offsets, start, slots)
+        if name == "masks":
+            boxes.masks = slots.reshape(total, *element.shape)
+        else:
+            boxes.keypoints = slots.view(np.float32).reshape(total, *element.shape)
+            native.unpack_points(slots, 0, boxes.keypoints)
 
 
-def _add_sections(boxes: Detections, rows: NDArray[np.uint8], counts: Starts, kind: str) -> None:
-    size = rows.shape[1]
-    capacity = _layouts.capacity_of(kind, size)
-    for name, start, element in _layouts.extra_sections(kind, size):
-        slots = _used_slots(rows, start, element.itemsize, capacity, counts)
-        _slots.add_section(boxes, name, slots.view(element.base).reshape(-1, *element.shape))
-
-
-def _decode_rotated(rows: NDArray[np.uint8], sizes: FrameSizes) -> DetectionBatch:
-    if not len(rows):
+def _rotated(frames: native.Frames, header: Header, sizes: FrameSizes) -> tuple[Detections, Starts]:
+    if _common_size(frames) < header.size:
         raise _Uneven
-    header = _layouts.parse_header(rows[0].data)
-    if rows.shape[1] < header.size:
-        raise _Uneven
-    headers = rows[:, : header.records_start].copy().view(np.uint32)
+    frame_count = len(frames.starts) - 1
+    header_bytes = np.empty((frame_count, header.records_start), np.uint8)
+    frames.copy_slots(np.arange(frame_count + 1, dtype=np.int64), 0, header_bytes)
+    headers = header_bytes.view(np.uint32)
     counts = headers[:, _COUNT_WORD].astype(np.int64)
     headers[:, _COUNT_WORD] = 0  # the one field in which they may differ
-    if (headers != headers[0]).any() or counts.max() > header.capacity:
+    if headers.tobytes() != headers[0].tobytes() * frame_count or counts.max() > header.capacity:
         raise _Uneven
-    offsets = np.concatenate([[0], counts.cumsum()])
-    records = _used_slots(rows, header.records_start, ROTATED_BOX.itemsize, header.capacity, counts)
-    boxes = _slots.rotated_boxes(records, 0, _limits(sizes, offsets, 0, len(counts)))
-    return DetectionBatch(boxes, offsets, sizes)
+    offsets = np.zeros(frame_count + 1, np.int64)
+    counts.cumsum(out=offsets[1:])
+    records = np.empty((offsets.item(-1), ROTATED_BOX.itemsize), np.uint8)
+    frames.copy_slots(offsets, header.records_start, records)
+    return _slots.rotated_boxes(records, 0, _limits(sizes, offsets, 0, frame_count)), offsets

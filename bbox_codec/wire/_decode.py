@@ -1,6 +1,6 @@
 """One payload to detections."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,30 +10,22 @@ from .._native import wire as native
 from ..detections import Detections, adopt
 from ..errors import FormatError
 from ..geometry import Floats, Placement, Size
-from ..geometry.planes import FEW_BOXES, clamp, corner_limits, sides_to_corners
+from ..geometry.planes import FEW_BOXES, clamp, corner_limits, row_limits, sides_to_corners
 from ..geometry.sizes import Side
 from . import _layouts, _slots
 from ._holders import Bytes, Payload, as_bytes
-from ._layouts import COUNT_SIZE, RAW_BOX, ROTATED_BOX, Header
+from ._layouts import COUNT_SIZE, POSE_POINTS, RAW_BOX, ROTATED_BOX, Header
 
+_FLOAT32 = np.dtype(np.float32)
 _UINT8 = np.dtype(np.uint8)
-_ZEROS = np.zeros(4 * FEW_BOXES, np.float32)
+_ZEROS = np.zeros((FEW_BOXES, 4), np.float32)
 
-
-class _Views(NamedTuple):
-    """The parts of a scratch buffer that hold some count of boxes."""
-
-    length: int  # of the planes, which have zeros after the boxes
-    corners: Floats
-    near: Floats
-    far: Floats
-    zeros: Floats
-    score: Floats
-    class_id: NDArray[np.int32]
+# The first rows of xywh, origins, zeros, score and class_id. A plain tuple unpacks fastest.
+_Views = tuple[Floats, Floats, Floats, Floats, NDArray[np.int32]]
 
 
 class _Scratch(native.Unpacker):
-    """Keeps the views for each count, since making them anew would double a frame's time."""
+    """Keeps the views for each count, since making them anew would add a third to the time."""
 
     __slots__ = ("views",)
 
@@ -42,12 +34,14 @@ class _Scratch(native.Unpacker):
         self.views: list[_Views | None] = [None] * (FEW_BOXES + 1)
 
     def make_views(self, count: int) -> _Views:
-        length = count + -count % native.PLANE_STEP
-        planes = self.buffer[: native.PLANES * length].reshape(native.PLANES, length)
-        zeros = _ZEROS[: 4 * length].reshape(4, length)
-        score = planes[4, :count]
-        class_id = planes[5, :count].view(np.int32)
-        views = _Views(length, planes[:4], planes[:2], planes[2:4], zeros, score, class_id)
+        rows = slice(count)
+        views = (
+            self.xywh[rows],
+            self.origins[rows],
+            _ZEROS[rows],
+            self.score[rows],
+            self.class_id[rows],
+        )
         self.views[count] = views
         return views
 
@@ -87,13 +81,12 @@ def decode(
         count = scratch.unpack(data)
         if count < 0 or width is None:  # a magic number reads as an impossible count
             return _decode_any(as_bytes(data), width, height)
-        views = scratch.views[count] or scratch.make_views(count)
-        length, corners, near, far, zeros, score, class_id = views
-        size, limits = corner_limits(width, height, length)
+        boxes, origins, zeros, score, class_id = scratch.views[count] or scratch.make_views(count)
+        size, limits = row_limits(width, height)
         if not count:
-            return adopt(corners.T.copy(), score.copy(), class_id.copy(), size)
-        sides_to_corners(near, far)
-        return adopt(clamp(corners, limits, zeros).T[:count], score.copy(), class_id.copy(), size)
+            return adopt(boxes.copy(), score.copy(), class_id.copy(), size)
+        sides_to_corners(origins, boxes)
+        return adopt(clamp(boxes, limits[:count], zeros), score.copy(), class_id.copy(), size)
     finally:
         _idle_scratch.append(scratch)
 
@@ -150,7 +143,7 @@ def _decode_any(data: Bytes, width: Side | None, height: Side | None) -> Detecti
         found = _with_source_masks(data, header, limits)
     else:
         start = header.records_start
-        records = np.frombuffer(data, _UINT8, header.boxes * ROTATED_BOX.itemsize, start)
+        records = np.ndarray((header.boxes, ROTATED_BOX.itemsize), _UINT8, data, start)
         found = _slots.rotated_boxes(records, start, limits)
     found.size = size or found.model_size
     return found
@@ -181,8 +174,11 @@ def _decode_sections(data: Bytes, width: Side | None, height: Side | None, kind:
     if len(found.score) != count:
         raise FormatError("the payload changed while it was being decoded", byte=0)
     for name, start, element in sections:
-        slots = np.frombuffer(data, element, count, start)
-        _slots.add_section(found, name, slots.copy() if name == "masks" else slots)
+        if name == "masks":
+            found.masks = np.ndarray((count, *element.shape), _UINT8, data, start).copy()
+        else:
+            found.keypoints = np.empty((count, POSE_POINTS, 3), _FLOAT32)
+            native.unpack_points(data, start, found.keypoints)
     return found
 
 

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._native.wire import pack_records
+from .._native.wire import pack_payload
 from ..detections import Detections
-from ..geometry import Placement, planes
+from ..geometry import Placement
 from ..geometry.masks import Masks, size_of, to_payload
 from . import _layouts
-from ._layouts import COUNT_SIZE, POSE_POINTS, ROTATED_BOX, Header
+from ._layouts import COUNT_SIZE, POSE_POINTS, RAW_BOX, ROTATED_BOX, Header
 
 
 def encode(detections: Detections, *, capacity: int | None = None) -> bytes:
     """Makes the payload that a device would send. Its layout follows from what the detections hold.
 
-    Corners and keypoints round to whole pixels, and padding is zero.
+    Corners and keypoints round to whole pixels, and padding is zero. No payload has a place for
+    names or track ids.
 
     Args:
         detections: one frame's results.
@@ -31,13 +32,20 @@ def encode(detections: Detections, *, capacity: int | None = None) -> bytes:
     """
     if not isinstance(detections, Detections):
         raise TypeError(f"expected Detections, found {type(detections).__name__}")
-    count = len(detections)
+    count = len(detections.score)
     capacity = count if capacity is None else operator.index(capacity)
     if not count <= capacity < 2**32:
         raise ValueError(f"expected a capacity from {count} to 2**32 - 1, found {capacity}")
     if detections.obb is not None:
         return _encode_rotated(detections, detections.obb, capacity)
-    records = _records(detections)
+    packed = pack_payload(detections.xyxy, detections.score, detections.class_id)
+    if detections.masks is None and detections.keypoints is None:
+        return packed.ljust(COUNT_SIZE + capacity * RAW_BOX.itemsize, b"\0")
+    return _encode_sections(detections, packed[COUNT_SIZE:], capacity)
+
+
+def _encode_sections(detections: Detections, records: bytes, capacity: int) -> bytes:
+    count = len(detections)
     sections: dict[str, Any] = {"records": records}
     if (masks := detections.masks) is not None:
         at_source_size = (
@@ -62,14 +70,6 @@ def _after_header(header: Header, records: bytes, masks: bytes = b"") -> bytes:
 def _require(holds: NDArray[np.bool_], expected: str) -> None:
     if not holds.all():
         raise ValueError(f"expected {expected} in detection {np.argwhere(~holds)[0, 0]}")
-
-
-def _records(detections: Detections) -> bytes:
-    corners = np.rint(detections.xyxy.T).astype(np.float64, order="C")
-    planes.xyxy_to_xywh(corners)
-    score = np.ascontiguousarray(detections.score, np.float32)
-    class_id = np.ascontiguousarray(detections.class_id, np.int32)
-    return pack_records(corners, score, class_id)
 
 
 def _poses(keypoints: NDArray[np.float32]) -> NDArray[Any]:

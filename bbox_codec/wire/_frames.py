@@ -32,11 +32,6 @@ def split(data: Bytes, frame_size: FrameSize) -> Starts:
     return np.arange(0, len(data) + 1, min(frame_size, len(data) + 1), dtype=np.int64)
 
 
-def packed_size(data: Bytes) -> int:
-    """The size without padding of the bbox payload that `data` starts with."""
-    return COUNT_SIZE + RAW_BOX.itemsize * int.from_bytes(data[:COUNT_SIZE], "little")
-
-
 def next_frame_size(data: Bytes, frame_size: FrameSize) -> int:
     """The size of the frame that `data` starts with, as far as its first bytes tell."""
     if frame_size != "packed":
@@ -46,7 +41,7 @@ def next_frame_size(data: Bytes, frame_size: FrameSize) -> int:
     if _layouts.has_magic(data):
         size = _layouts.parse_header(data).size
         raise FormatError(f"expected a packed frame, found one with a frame size of {size}", byte=0)
-    return packed_size(data)
+    return COUNT_SIZE + RAW_BOX.itemsize * int.from_bytes(data[:COUNT_SIZE], "little")
 
 
 def cut_frame(found: int, expected: int) -> FormatError:

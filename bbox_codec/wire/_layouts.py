@@ -1,7 +1,8 @@
 """Where things are in each kind of payload. Decoding and encoding both work from this."""
 
 import struct
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,10 +74,11 @@ def extra_sections(kind: str, size: int) -> tuple[Section, ...]:
 
 
 def has_magic(data: bytes | memoryview) -> bool:
-    return bytes(data[:4]) in _MAGICS
+    return data[:4] in _MAGICS
 
 
-class Header(NamedTuple):
+@dataclass(frozen=True)
+class Header:
     """What varies in the header of a payload that starts with a magic number."""
 
     magic: bytes
@@ -85,20 +87,20 @@ class Header(NamedTuple):
     mask_height: int = 0
     mask_width: int = 0
 
-    @property
+    @cached_property
     def records_start(self) -> int:
         return _HEADERS[self.magic].size
 
-    @property
+    @cached_property
     def record(self) -> np.dtype[Any]:
         return ROTATED_BOX if self.magic == ROTATED_MAGIC else RAW_BOX
 
-    @property
+    @cached_property
     def masks_start(self) -> int:
         end = self.records_start + self.capacity * self.record.itemsize
         return end + -end % 16
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.masks_start + self.capacity * self.mask_height * self.mask_width
 

@@ -1,7 +1,5 @@
 """What the used slots of a payload mean, whether they come from one frame or from many."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,6 @@ from ._layouts import ROTATED_BOX
 
 _FLOAT32 = np.dtype(np.float32)
 _INT32 = np.dtype(np.int32)
-_ROTATED_WORDS = ROTATED_BOX.itemsize // 4
 
 
 def to_corners(xywh: Floats, limits: Floats | None) -> None:
@@ -28,28 +25,19 @@ def upright_boxes(unpacked: Floats) -> Detections:
     return adopt(unpacked[:4].T, unpacked[4], unpacked[5].view(_INT32), None)
 
 
+@np.errstate(over="ignore")
 def rotated_boxes(records: NDArray[np.uint8], start: int, limits: Floats | None) -> Detections:
-    """From the bytes of rotated records, of which the first was at byte `start`."""
-    words = records.view(_FLOAT32).reshape(-1, _ROTATED_WORDS).T[:7].copy()
+    """From a row of bytes for each rotated record, of which the first was at byte `start`."""
+    words = records.view(_FLOAT32).T[:7].copy()
     numbers = words[:6]
     if count_finite(numbers) < numbers.size:
         refuse_non_finite(numbers.T, "box and score", start, ROTATED_BOX.itemsize)
-    with np.errstate(over="ignore"):
-        hull = planes.obb_hull(words)
+    hull = planes.obb_hull(words)
     if limits is not None:
         planes.clamp(hull, limits, out=hull)
     found = adopt(hull.T, words[5], words[6].view(_INT32), None)
     found.obb = words[:5].T
     return found
-
-
-def add_section(found: Detections, name: str, slots: NDArray[Any]) -> None:
-    """Gives the detections their masks or poses. Masks are kept without a copy."""
-    if name == "masks":
-        found.masks = slots
-    else:
-        found.keypoints = slots.astype(_FLOAT32)
-        found.keypoints[..., 2] = slots[..., 2].view(_FLOAT32)
 
 
 def refuse_non_finite(values: Floats, name: str, start: int, stride: int) -> None:

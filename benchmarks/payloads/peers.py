@@ -1,7 +1,7 @@
 """Payloads in plain Python and tuned NumPy. Like a user's own code, these check nothing.
 
 Coordinates are kept as planes, one row for each: that is two to three times as fast as slices of
-an (N, 4) array, and it is the memory order of our own results.
+an (N, 4) array, and it is the memory order of our own batches.
 """
 
 import struct
@@ -97,23 +97,24 @@ def _rotated(records: Array, size: Size) -> Found:
     return {"xyxy": hull.T, "score": planes[5], "class_id": class_id, "obb": planes[:5].T}
 
 
-def select(planes: Array, score: Array, class_id: Array, wanted: Array) -> Found:
+def select(found: Any, wanted: Array) -> Found:
+    """From rows in C order, as `decode` gives them."""
     (rows,) = wanted.nonzero()
-    return {"xyxy": planes.take(rows, 1).T, "score": score[rows], "class_id": class_id[rows]}
+    xyxy = found.xyxy.take(rows, 0)
+    return {"xyxy": xyxy, "score": found.score[rows], "class_id": found.class_id[rows]}
 
 
 def above_half(found: Any) -> Found:
-    return select(found.xyxy.T, found.score, found.class_id, found.score > 0.5)
+    return select(found, found.score > 0.5)
 
 
 def drop_empty(found: Any) -> Found:
     planes = found.xyxy.T
-    has_side = planes[2:] > planes[:2]
-    return select(planes, found.score, found.class_id, has_side[0] & has_side[1])
+    return select(found, (planes[2] > planes[0]) & (planes[3] > planes[1]))
 
 
 def encode(found: Any) -> bytes:
-    corners = np.rint(found.xyxy.T)
+    corners = np.rint(found.xyxy.T.copy())
     corners[2:] -= corners[:2]
     words = np.empty((6, len(found.score)), np.int32)
     words[:4] = corners
@@ -142,13 +143,15 @@ def _offsets(counts: Array) -> Array:
     return offsets
 
 
-def decode_batch(frames: Array | list[bytes], size: Size | Array) -> Found:
+def decode_batch(
+    frames: Array | list[bytes], size: Size | Array, kept: Array | None = None
+) -> Found:
     """In pieces, so that only the result is new memory. `size` may have a row for each frame."""
     is_list = isinstance(frames, list)
     starts = joined([payload[:4] for payload in frames]) if is_list else frames
     counts = starts.view(np.int32)[:, 0].copy()
     offsets = _offsets(counts)
-    table = np.empty((6, offsets[-1]), np.float32)
+    table = np.ndarray((6, offsets[-1]), np.float32, kept)
     bits = table.view(np.int32)
     for first in range(0, len(frames), FRAMES_A_PIECE):
         piece = slice(first, first + FRAMES_A_PIECE)

@@ -11,6 +11,7 @@ from benchmarks.checks import fields_of
 from benchmarks.heap import other_work
 from benchmarks.payloads import peers
 from benchmarks.payloads.inputs import (
+    CAPACITY,
     FRAME_BYTES,
     FRAME_MEGABYTES,
     mixed_frames,
@@ -38,6 +39,21 @@ def decode_batch(item) -> bc.DetectionBatch:
 @race("`decode_batch`, 3,000 frames of 0 to 100 boxes, between other work")
 def test_between_other_work():
     return Race(batches(3000), decode_batch, PEERS, between=other_work)
+
+
+@race("`decode_batch` with `out`, 3,000 frames, between other work")
+def test_reusing():
+    batch = None
+
+    def ours(item):
+        nonlocal batch
+        frames, size = item
+        batch = bc.decode_batch(frames, *size, out=batch)
+        return batch
+
+    table = np.empty(6 * 3000 * CAPACITY, np.float32)
+    others = {"NumPy into a kept array": lambda item: peers.decode_batch(*item, table)}
+    return Race(batches(3000), ours, others, between=other_work)
 
 
 @race("`decode_batch`, {count:,} frames, back to back", count=[16, 3000, 40_000])

@@ -22,27 +22,21 @@ def boxes(most: int) -> list:
     return pool(lambda rng: rng.random((rng.integers(2, most), 4), np.float32), 8e-6 * most)
 
 
-def with_memory_order(xyxy) -> dict:
-    return {"xyxy": xyxy, "is in C order": xyxy.flags.c_contiguous}
+@race("`geometry.convert`, up to {most:,} boxes in C order", most=[300, 200_000])
+def test_convert_rows(most):
+    others = {
+        "NumPy": lambda rows: rows.dot(TO_CORNERS),
+        "NumPy to planes": lambda rows: TO_CORNER_PLANES.dot(rows.T).T,
+    }
+    return Race(boxes(most), lambda rows: bc.geometry.convert(rows, "cxcywh", "xyxy"), others)
 
 
-@race("`geometry.convert`, up to {most:,} boxes, as planes", most=[300, 200_000])
-def test_convert_to_planes(most):
+@race("`geometry.convert`, up to 200,000 boxes in planes, as a batch has them")
+def test_convert_planes():
     return Race(
-        boxes(most),
+        list(map(np.asfortranarray, boxes(200_000))),
         lambda rows: bc.geometry.convert(rows, "cxcywh", "xyxy"),
         {"NumPy": lambda rows: TO_CORNER_PLANES.dot(rows.T).T},
-        read=with_memory_order,
-    )
-
-
-@race("`geometry.convert`, up to 200,000 boxes, in C order")
-def test_convert_to_rows():
-    return Race(
-        boxes(200_000),
-        lambda rows: np.ascontiguousarray(bc.geometry.convert(rows, "cxcywh", "xyxy")),
-        {"NumPy": lambda rows: rows.dot(TO_CORNERS)},
-        read=with_memory_order,
     )
 
 

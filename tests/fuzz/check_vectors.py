@@ -20,6 +20,7 @@ HOT_LOOPS = {
     "resample_strip": (r"vmulps.*ymm", r"fmul\s+v"),
     "tint_packed": (r"vpmullw.*ymm", r"(umull2?|umlal2?|mul|mla)\s+v"),
     "shade_mask": (r"vpcmpeqb.*ymm", r"cm(eq|tst)\s+v"),
+    "format_small": (r"vpmulld.*ymm", r"(mul|mls|mla)\s+v"),
     "suppress": (r"vdivps.*ymm", r"fdiv\s+v"),
     "is_suppressed": (r"vmulps.*ymm", r"fmul\s+v"),
     "paint_row": (r"vpxor.*ymm", r"eor\s+v"),

@@ -3,17 +3,20 @@
 #include <math.h>
 
 HARNESS {
-    size_t rows = take(in, 8), capacity = take(in, 1200), width = take(in, 34);
+    size_t rows = take(in, 8), capacity = take(in, 2000), width = take(in, 34);
     int decimals = (int)take(in, 12) - 1;
     float *floats = (float *)take_buffer(in, rows * sizeof(float));
     int64_t *integers = (int64_t *)take_buffer(in, rows * sizeof(int64_t));
+    for (size_t row = 0; capacity % 2 && row < rows; row++) { /* as in a payload */
+        integers[row] = (uint16_t)integers[row] % 10010;
+        floats[row] = (float)integers[row];
+    }
     int64_t *choices = NEW(int64_t, rows), starts[] = {0, 1, 4};
     for (size_t row = 0; row < rows; row++)
         choices[row] = (int64_t)take(in, 41) / 20;
-    const uint8_t *space = (const uint8_t *)" ";
-    bbc_text_column columns[] = {{space, 1, BBC_CELL_FLOAT32, floats, width, decimals},
-                                 {space, 1, BBC_CELL_INT64, integers, width, 0},
-                                 {space, 1, BBC_CELL_TEXT, choices, 0, 0}};
+    bbc_text_column columns[] = {{" ", 1, BBC_CELL_FLOAT32, floats, width, decimals},
+                                 {" ", 1, BBC_CELL_INT64, integers, width, -1},
+                                 {" ", 1, BBC_CELL_TEXT, choices, 0, 0}};
     uint8_t *out = allocate(capacity);
     bbc_result size = observed(
         bbc_format_rows(columns, 3, rows, (const uint8_t *)"abcd", starts, 2, out, capacity));

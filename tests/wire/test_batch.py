@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -101,3 +102,25 @@ def test_bad_options(frames, size, options):
     with pytest.raises(ValueError) as error:
         bc.decode_batch(frames, *size, **options)
     assert not isinstance(error.value, bc.FormatError)
+
+
+def test_memory_is_reused_only_when_passed_and_large_enough():
+    first = bc.decode_batch([payload(ROWS)] * 3, 64, 32)
+    other = bc.decode_batch([payload(ROWS)] * 3, 64, 32)
+    assert not np.shares_memory(first.xyxy, other.xyxy)
+    smaller = bc.decode_batch([payload(ROWS[::-1])] * 2, 20, 10, out=first)
+    assert np.shares_memory(smaller.xyxy, first.xyxy)
+    assert [list(frame) for frame in smaller] == [boxes(ROWS[::-1], 20, 10)] * 2
+    refilled = bc.decode_batch([payload(ROWS)] * 3, 64, 32, out=smaller)
+    assert np.shares_memory(refilled.xyxy, first.xyxy)
+    larger = bc.decode_batch([payload(ROWS)] * 9, 64, 32, out=refilled)
+    assert [list(frame) for frame in larger] == [boxes(ROWS, 64, 32)] * 9
+    with pytest.raises(TypeError, match="`out`"):
+        bc.decode_batch([], out=np.zeros(9))
+
+
+def test_a_pickle_holds_no_spare_memory():
+    batch = bc.decode_batch([payload(ROWS * 25)] * 1000, 64, 32)
+    pickled = pickle.dumps(batch)
+    assert len(pickled) < 1.1 * 24 * len(batch.score)
+    assert list(pickle.loads(pickled)[-1]) == boxes(ROWS * 25, 64, 32)

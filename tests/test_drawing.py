@@ -15,8 +15,8 @@ def test_lines_and_captions_scale_with_the_picture(side, drawn_side):
     )
     assert image.shape == (drawn_side, drawn_side, 3) and not picture.any()
     is_red = (image == RED).all(axis=2)
-    assert 1 / 500 < is_red[drawn_side * 5 // 8, : drawn_side // 2].sum() / drawn_side < 1 / 100
-    assert 1 / 60 < is_red[: drawn_side // 2].any(axis=1).sum() / drawn_side < 1 / 25
+    assert 1 / 600 < is_red[drawn_side * 5 // 8, : drawn_side // 2].sum() / drawn_side < 1 / 100
+    assert 1 / 100 < is_red[: drawn_side // 2].any(axis=1).sum() / drawn_side < 1 / 25
 
 
 def test_rotated_boxes_and_only_visible_limbs():

@@ -98,3 +98,52 @@ def test_files_that_fsspec_opened():
         for source in file, fsspec.open("memory://a.bbox"):
             (batch,) = bc.read_recording(source, frame_size=52, start=3)
             assert (batch.first_frame, len(batch)) == (3, 2)
+
+
+@pytest.mark.parametrize("task", ["segm", "keypoints"])
+def test_a_perfect_model_scores_one_for_masks_and_keypoints(task, tmp_path):
+    coco = pytest.importorskip("pycocotools.coco")
+    evaluation = pytest.importorskip("pycocotools.cocoeval")
+    mask_tools = pytest.importorskip("pycocotools.mask")
+    rng = np.random.default_rng(0)
+    frames = [
+        bc.Detections(
+            [[0, 0, 9, 9], [10.3, 0, 70, 60], [30, 20.6, 90, 55]],
+            [0.1, 0.9, 0.8],
+            [0, 0, 0],
+            masks=rng.integers(0, 256, (3, 20, 20)),
+            keypoints=rng.random((3, 17, 3)) * 50,
+            size=size,
+        )
+        for size in [(90, 60), (100, 130)]
+    ]
+    objects = [
+        {
+            "id": 2 * image + row + 1,
+            "image_id": image,
+            "category_id": 1,
+            "bbox": [0, 0, 60, 60],
+            "area": mask.sum(),
+            "iscrowd": 0,
+            "segmentation": mask_tools.encode(np.asfortranarray(mask, np.uint8)),
+            "keypoints": np.column_stack([points[:, :2], [2] * 17]).ravel().tolist(),
+            "num_keypoints": 17,
+        }
+        for image, frame in enumerate(frames)
+        for row, (mask, points) in enumerate(zip(frame.source_masks()[1:], frame.keypoints[1:]))
+    ]
+    images = [{"id": i, "width": f.size[0], "height": f.size[1]} for i, f in enumerate(frames)]
+    truth = coco.COCO()
+    truth.dataset = {"info": {}, "images": images, "categories": [{"id": 1}]}
+    truth.dataset["annotations"] = objects
+    truth.createIndex()
+    for results in frames, bc.DetectionBatch.join(frames):
+        bc.export.write(results, tmp_path / "results.json", category_ids=1, min_score=0.5)
+        loaded = truth.loadRes(str(tmp_path / "results.json"))
+        runs = [row["segmentation"]["counts"].encode() for row in loaded.anns.values()]
+        assert runs == [row["segmentation"]["counts"] for row in objects]
+        scores = evaluation.COCOeval(truth, loaded, task)
+        scores.evaluate()
+        scores.accumulate()
+        scores.summarize()
+        assert scores.stats[0] == pytest.approx(1)

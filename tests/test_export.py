@@ -142,3 +142,55 @@ def test_rows_never_shift_under_their_header():
     rotated = bc.Detections([[1, 2, 4, 8]], [1], [0], obb=[[1, 2, 3, 4, 5]])
     with pytest.raises(ValueError, match="frame 1 has boxes, obb"):
         text_of([boxes(0), rotated], "csv", extras=True)
+
+
+def test_floats_have_the_fewest_digits_that_read_back():
+    rng = np.random.default_rng(0)
+    values = np.float32([*10 ** rng.uniform(-5.9, 6, 20_000), *2.0 ** np.arange(-19, 20)])
+    values = np.concatenate([values, values.round(2), np.float32(range(10_100))])
+    found = bc.Detections(np.zeros((len(values), 4)), values, np.arange(len(values)))
+    rows = list(csv.DictReader(io.StringIO(text_of(found, "csv"))))
+    assert [row["class_id"] for row in rows] == list(map(str, range(len(values))))
+    written = [row["score"] for row in rows]
+    np.testing.assert_array_equal(np.float32(written), values)
+    shortest = [np.format_float_positional(value, trim="0") for value in values]
+    assert list(map(len, written)) == list(map(len, shortest))
+
+
+def test_a_table_rounds_up_into_the_whole_part():
+    found = bc.Detections([[9.96, -0.26, 0.04, 123456.7]], [0.9996], [-(2**31)])
+    cells = text_of(found, "table").splitlines()[1].split()
+    assert cells == ["0", "10.0", "-0.3", "0.0", "123456.7", "1.000", "-2147483648"]
+
+
+def test_rows_of_very_many_columns():
+    points = np.arange(2 * 400 * 3).reshape(2, 400, 3)
+    found = bc.Detections([[1, 2, 4, 8]] * 2, [1, 1], [0, 0], keypoints=points)
+    rows = json.loads(text_of(found, "coco"))
+    assert [row["keypoints"] for row in rows] == points.reshape(2, -1).tolist()
+
+
+def test_each_frame_brings_its_own_names_and_track_ids():
+    cat = bc.Detections([[1, 2, 4, 8]], [1], [0], names={0: "cat"}, track_id=[7])
+    dog = bc.Detections([[1, 2, 4, 8]], [1], [1], names={1: "dog"}, track_id=[-1])
+    frames = [boxes(), cat, boxes(), dog]
+    rows = csv.DictReader(io.StringIO(text_of(frames, "csv")))
+    assert [(row["frame"], row["track_id"], row["class_name"]) for row in rows] == [
+        ("1", "7", "cat"),
+        ("3", "-1", "dog"),
+    ]
+    assert [row["track_id"] for row in json.loads(text_of(frames, "coco"))] == [7, -1]
+    assert json.loads(text_of(cat, "jsonl", names=["lynx"]))["class_name"] == "lynx"
+    assert text_of(boxes(), "csv") == "frame,x1,y1,x2,y2,score,class_id\n"
+
+
+def test_what_a_format_cannot_hold_is_said():
+    rotated = bc.Detections([[1, 2, 4, 8]], [1], [0], obb=[[1, 2, 3, 4, 5]])
+    with pytest.warns(UserWarning, match="rotated boxes") as caught:
+        text_of([rotated, rotated], "coco")
+    assert len(caught) == 1
+    masked = bc.Detections([[1, 2, 4, 8]], [1], [0], masks=np.ones((1, 4, 4), bool))
+    with pytest.warns(UserWarning, match="cannot hold masks"):
+        text_of(masked, "csv", extras=True)
+    with pytest.raises(ValueError, match="size, which is unknown"):
+        text_of(masked, "coco")

@@ -13,7 +13,7 @@ from .. import __version__
 from ._datasets import convert, inspect, show
 from ._decode import decode
 from ._draw import draw
-from ._messages import describe, with_flags
+from ._messages import describe, warnings_as_lines, with_flags
 from ._postprocess import postprocess
 
 _EXPECTED_ERRORS = (OSError, ValueError, TypeError, OverflowError, ImportError, MemoryError)
@@ -24,7 +24,7 @@ class _Commands(click.Group):
         from .._io import guarding_inputs
 
         try:
-            with guarding_inputs():
+            with guarding_inputs(), warnings_as_lines():
                 result = super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:  # the reader has all it wants, as with `| head`

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import IO, Any
@@ -31,6 +32,7 @@ def decode(
     FILE may be - for standard input.
     """
     width, height = size or (None, None)
+    _mention_what_is_left_out(kind, **text)
     if frame_size is None:
         write_results(bc.read_payload(file, width, height, kind=kind), **text)
         return
@@ -41,6 +43,18 @@ def decode(
     batches = read(file)
     rows_fill_the_terminal = text["output"] is None and sys.stdout.isatty()
     write_results(batches if rows_fill_the_terminal else _with_progress(batches, file), **text)
+
+
+def _mention_what_is_left_out(
+    kind: str, output: str | None, format: str | None, extras: bool, **_: Any
+) -> None:
+    """A terminal shows what it got, but a file may be taken for all that the payloads held."""
+    if output in (None, "-") or extras or (format or _options.format_of(output)) == "coco":
+        return
+    if "pose" in kind:
+        warnings.warn("keypoints are left out: `extras` adds them", stacklevel=1)
+    if "segmentation" in kind:
+        warnings.warn("masks are left out: `format='coco'` keeps them", stacklevel=1)
 
 
 def _capture(

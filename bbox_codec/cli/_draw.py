@@ -23,6 +23,7 @@ from . import _options
     "--model-size", type=_options.parse_size, metavar="WxH", help="For masks, if it is not square."
 )
 @_options.resize_option
+@click.option("--scale", type=float, default=1, metavar="X", help="Enlarge lines and text X times.")
 def draw(
     payload: IO[bytes],
     picture: str,
@@ -31,6 +32,7 @@ def draw(
     min_score: float | None,
     model_size: tuple[int, int] | None,
     resize: Any,
+    scale: float,
     **where: Any,
 ) -> None:
     """Draw a payload's boxes, masks and skeletons on its picture."""
@@ -42,7 +44,8 @@ def draw(
         found.model_size = model_size or USUAL_MODEL_SIZE
         found.placement = bc.Placement.fit(found.size, found.model_size, resize or "letterbox")
     found = found if min_score is None else found[found.score >= min_score]
-    bc.drawing.save(output, bc.drawing.draw(image, found.drop_empty(), _options.names_in(labels)))
+    names = _options.names_in(labels)
+    bc.drawing.save(output, bc.drawing.draw(image, found.drop_empty(), names, scale=scale))
 
 
 def _one_frame(

@@ -2,6 +2,9 @@
 
 import errno
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -34,3 +37,17 @@ def with_flags(message: str, command: click.Command) -> str:
         return "{} {}".format(flag, match[2].strip("'"))
 
     return _OPTION.sub(as_flag, message)
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """Shows each warning as one line with the running command's flags, and no source code."""
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        context = click.get_current_context(silent=True)
+        text = with_flags(str(message), context.command) if context else message
+        click.echo(f"bbox-codec: warning: {text}", err=True)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from copy import copy
 
-import numpy as np
-
 from ..detections import DetectionBatch, Detections
 
 Results = Detections | DetectionBatch | Iterable[Detections | DetectionBatch]
@@ -36,7 +34,7 @@ def numbered_batches(results: Results) -> Iterator[DetectionBatch]:
 def _as_batch(result: Detections | DetectionBatch) -> DetectionBatch:
     """A batch that can be renumbered without changing the caller's."""
     if isinstance(result, Detections):
-        return DetectionBatch(result, np.array([0, len(result)], np.int64))
+        return DetectionBatch.of_frame(result)
     if not isinstance(result, DetectionBatch):
         raise TypeError(f"expected Detections or a DetectionBatch, found {type(result).__name__}")
     return copy(result)

@@ -12,12 +12,14 @@ from .._native.rows import Column
 
 Columns = dict[str, NDArray[Any]]
 
-_TABLE_WIDTHS = {"frame": 7, "score": 7, "class_id": 10}
+_TABLE_WIDTHS = {"frame": 7, "score": 7, "class_id": 10, "track_id": 10}
+_TEXT_COLUMNS = ("class_name", "segmentation")
+_COCO_LISTS = {"x": "bbox", "kp0_x": "keypoints"}  # by the column that each starts with
 
 
 def _cells(columns: Columns, prefixes: Iterable[str]) -> list[Column]:
     named = zip(prefixes, columns.items())
-    return [Column(prefix, values, name == "class_name") for prefix, (name, values) in named]
+    return [Column(prefix, values, name in _TEXT_COLUMNS) for prefix, (name, values) in named]
 
 
 def _ended(cells: list[Column], end: str) -> list[Column]:
@@ -57,16 +59,16 @@ def _csv_row(columns: Columns) -> list[Column]:
 
 
 def _coco_row(columns: Columns) -> list[Column]:
-    prefixes = (
-        ',\n{"image_id": ',
-        ', "category_id": ',
-        ', "bbox": [',
-        ", ",
-        ", ",
-        ", ",
-        '], "score": ',
-    )
-    return _ended(_cells(columns, prefixes), "}")
+    prefixes = []
+    in_list = False
+    for name in columns:
+        if name in ("y", "w", "h") or (name.startswith("kp") and name not in _COCO_LISTS):
+            prefixes.append(", ")
+            continue
+        before = "], " if in_list else ", " if prefixes else ",\n{"
+        in_list = name in _COCO_LISTS
+        prefixes.append(f'{before}"{_COCO_LISTS[name]}": [' if in_list else f'{before}"{name}": ')
+    return _ended(_cells(columns, prefixes), "]}" if in_list else "}")
 
 
 def _json_string(name: str) -> str:

@@ -1,7 +1,7 @@
 """Writes results as rows of text."""
 
 import os
-from collections.abc import Sequence
+import warnings
 from contextlib import nullcontext
 from typing import IO, Any
 
@@ -12,15 +12,12 @@ from .._choices import TextFormat, check_choice
 from .._io import Path, Sink, guarding_inputs, open_sink, split_compression_suffix
 from .._native.rows import Texts
 from ..detections import Box, DetectionBatch, Names, names_by_id
-from ..geometry import convert
+from ._coco import LARGEST_ID, Ids, coco_columns, segmentations
 from ._numbering import Results, numbered_batches
 from ._styles import STYLES, Columns
 
-Ids = int | Sequence[int]
-
 _BY_SUFFIX: dict[str, TextFormat] = {".jsonl": "jsonl", ".csv": "csv", ".json": "coco"}
 _PLAIN_COLUMNS = ("frame", *Box._fields, "track_id")
-_LARGEST_ID = 2**62
 
 
 def write(
@@ -34,7 +31,7 @@ def write(
     image_ids: Ids = 0,
     category_ids: Ids = 0,
 ) -> None:
-    """Streams one row for each box. Frames count on from one batch to the next.
+    """Streams one row for each box, with any track id. Frames count on from one batch to the next.
 
     Args:
         results: one frame, one batch, or any number of either, such as `read_recording` yields.
@@ -43,12 +40,17 @@ def write(
         names: adds a `class_name` to each row, except in COCO results. By default they are the
             results' own.
         min_score: leaves out boxes that score below this.
-        extras: adds rotated boxes and keypoints, except in COCO results.
+        extras: adds rotated boxes and keypoints. COCO results always have keypoints and masks.
         image_ids: for COCO results, the id of each frame; or the first of ids that count up.
         category_ids: the same for classes.
 
     Raises:
-        ValueError: if a frame or class has no id, or the rows would not fit one header.
+        ValueError: if a frame or class has no id, the rows would not fit one header, or COCO
+            results have masks from a picture of unknown size.
+
+    Warns:
+        UserWarning: for rotated boxes in COCO results, and for masks with `extras` in another
+            format. Those have no place for them.
     """
     sink: Any = nullcontext(file)
     if isinstance(file, (str, os.PathLike)):
@@ -56,18 +58,23 @@ def write(
         format = format or format_of(file)
     format = format or "jsonl"
     check_choice("format", format, TextFormat)
-    table = None
+    table = _Table(format, names)
+    warned = False
     with guarding_inputs(), sink as out:
         for batch in numbered_batches(results):
-            table = table or _Table(format, batch.names if names is None else names)
-            columns = _columns(batch, extras and format != "coco", min_score)
+            if not warned and (loss := _unexpected_loss(batch, format, extras)):
+                warnings.warn(loss, stacklevel=2)
+                warned = True
+            kept = None if min_score is None else batch.score >= np.float32(min_score)
+            columns = _columns(batch, extras or format == "coco", kept)
+            masks = None
             if format == "coco":
-                columns = _as_coco(columns, image_ids, category_ids)
-            table.add(columns, batch, out)
+                columns = coco_columns(columns, image_ids, category_ids)
+                masks = None if batch.masks is None else segmentations(batch, kept)
+            table.add(columns, masks, batch, out)
             if hasattr(out, "flush"):
                 out.flush()  # a live recording is shown as it arrives
-        if table:
-            table.finish(out)
+        table.finish(out)
 
 
 def format_of(path: Path) -> TextFormat | None:
@@ -93,67 +100,82 @@ class _Table:
     def __init__(self, format: TextFormat, names: Names | None) -> None:
         self._format = format
         self._style = STYLES[format]
-        self._has_names = names is not None and format != "coco"
-        known = dict(sorted(names_by_id(names).items()))
-        self._texts = Texts(["", self._style.no_name, *map(self._style.quote, known.values())])
-        self._known_ids = np.array([*known, _LARGEST_ID])
+        self._has_given_names = names is not None
+        self._use_names(None if names is None else names_by_id(names))
         self._header: list[str] = []
         self._has_rows = False
 
-    def add(self, columns: Columns, batch: DetectionBatch, out: Sink) -> None:
-        if self._has_names:
-            index = self._known_ids.searchsorted(columns["class_id"])
-            is_known = self._known_ids[index] == columns["class_id"]
-            columns["class_name"] = np.where(is_known, index + self._FIRST_NAME, self._NO_NAME)
-        if not self._header:
+    def _use_names(self, names: dict[int, str] | None) -> None:
+        self._names = names
+        known = dict(sorted((names or {}).items()))
+        self._texts = Texts(["", self._style.no_name, *map(self._style.quote, known.values())])
+        self._known_ids = np.array([*known, LARGEST_ID])
+
+    def add(
+        self, columns: Columns, masks: list[str] | None, batch: DetectionBatch, out: Sink
+    ) -> None:
+        if self._format != "coco":
+            self._add_names(columns, batch)
+        if not self._has_rows:
+            # An empty frame may lack columns, as a tracker's does, so the first row settles them.
             self._header = list(columns)
-            out.write(self._style.header(self._header).encode())
-        elif list(columns) != self._header and self._format != "jsonl":
+        if not len(columns["score"]):
+            return
+        if not self._has_rows:
+            self._write_header(out)
+        elif list(columns) != self._header and self._format in ("table", "csv"):
+            named = ", class names" if "class_name" in columns else ""
             raise ValueError(
-                f"frame {batch.first_frame} has {batch.layout}, unlike those before it, "
+                f"frame {batch.first_frame} has {batch.layout}{named}, unlike those before it, "
                 "so the rows would not fit the header"
             )
-        for text in self._texts.rows(self._style.row(columns)):
+        texts = self._texts
+        if masks is not None:
+            texts = Texts(["", *masks])
+            columns["segmentation"] = np.arange(1, len(masks) + 1)
+        for text in texts.rows(self._style.row(columns)):
             has_a_spare_comma = self._format == "coco" and not self._has_rows
             out.write(text[1:] if has_a_spare_comma else text)
             self._has_rows = True
 
+    def _add_names(self, columns: Columns, batch: DetectionBatch) -> None:
+        if not self._has_given_names and batch.names not in (None, self._names):
+            self._use_names(batch.names)
+        if self._names is not None:
+            index = self._known_ids.searchsorted(columns["class_id"])
+            is_known = self._known_ids[index] == columns["class_id"]
+            columns["class_name"] = np.where(is_known, index + self._FIRST_NAME, self._NO_NAME)
+
+    def _write_header(self, out: Sink) -> None:
+        out.write(self._style.header(self._header).encode())
+
     def finish(self, out: Sink) -> None:
+        if not self._has_rows:
+            self._write_header(out)
         if self._format == "coco":
             out.write(b"\n]\n")
 
 
-def _columns(batch: DetectionBatch, extras: bool, min_score: float | None) -> Columns:
+def _unexpected_loss(batch: DetectionBatch, format: TextFormat, extras: bool) -> str | None:
+    """What a format leaves out, though the caller has asked for more than boxes."""
+    if format == "coco" and batch.obb is not None:
+        return (
+            "COCO results cannot hold rotated boxes, so these are the upright boxes around them: "
+            "`format='jsonl'` with `extras` keeps them"
+        )
+    if format != "coco" and extras and batch.masks is not None:
+        return f"{format} rows cannot hold masks, so they are left out: `format='coco'` keeps them"
+    return None
+
+
+def _columns(batch: DetectionBatch, extras: bool, kept: NDArray[np.bool_] | None) -> Columns:
     columns = batch.columns()
     if not extras:
         columns = {name: columns[name] for name in _PLAIN_COLUMNS if name in columns}
     elif batch.keypoints is not None:
         for index, point in enumerate(batch.keypoints.transpose(1, 2, 0)):
             columns |= zip((f"kp{index}_x", f"kp{index}_y", f"kp{index}_v"), point)
-    if min_score is not None:
-        kept = np.flatnonzero(batch.score >= np.float32(min_score))
-        columns = {name: values[kept] for name, values in columns.items()}
+    if kept is not None:
+        rows = np.flatnonzero(kept)
+        columns = {name: values[rows] for name, values in columns.items()}
     return columns
-
-
-def _as_coco(columns: Columns, image_ids: Ids, category_ids: Ids) -> Columns:
-    xyxy = np.array([columns[name] for name in ("x1", "y1", "x2", "y2")]).T
-    return {
-        "image_id": _look_up(image_ids, columns["frame"], "frame"),
-        "category_id": _look_up(category_ids, columns["class_id"], "class"),
-        **dict(zip("xywh", convert(xyxy, "xyxy", "xywh").T)),
-        "score": columns["score"],
-    }
-
-
-def _look_up(ids: Ids, numbers: NDArray[Any], what: str) -> NDArray[Any]:
-    table = np.asarray(ids)
-    if table.dtype.kind not in "iu" or np.abs(table).max() >= _LARGEST_ID:
-        raise ValueError(f"expected whole numbers under 2**62 as {what} ids")
-    if table.ndim == 0:
-        return numbers.astype(np.int64) + int(table)
-    missing = numbers[(numbers < 0) | (numbers >= len(table))]
-    if len(missing):
-        raise ValueError(f"{what} {missing[0]} has no id: only {len(table)} were given")
-    found: NDArray[Any] = table[numbers]
-    return found

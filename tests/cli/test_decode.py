@@ -7,8 +7,10 @@ import termios
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import bbox_codec as bc
 from tests.wire.oracle import ROWS, payload
 
 COMMAND = [Path(sys.executable).with_name("bbox-codec"), "decode", "-", "--frame-size", "packed"]
@@ -98,3 +100,18 @@ def test_long_work_shows_progress_on_a_terminal():
 def test_help_does_not_load_numpy():
     code = "import sys, bbox_codec.cli; assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [
+        ("a.csv", b"bbox-codec: warning: masks are left out: --format coco keeps them\n"),
+        ("a.json", b""),
+    ],
+)
+def test_a_file_without_the_masks_gets_one_line_of_warning(tmp_path, name, warning):
+    found = bc.Detections([[1, 2, 4, 8]], [1], [0], masks=np.ones((1, 160, 160), bool))
+    command = [Path(sys.executable).with_name("bbox-codec"), "decode", "-", "-o", tmp_path / name]
+    command += "--kind", "segmentation", "--size", "16x16"
+    done = subprocess.run(command, input=bc.encode(found), capture_output=True, check=True)
+    assert done.stderr == warning

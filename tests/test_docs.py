@@ -16,7 +16,7 @@ from tests.boxdecode.test_archive import CONFIG, tar
 from tests.yolo.files import make, pairs, picture
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # What a page's prose leaves to the reader.
 PREAMBLES = {
     "heads.md": """
@@ -34,7 +34,17 @@ model, optimizer = lambda images, _: images.mean() * weight, torch.optim.SGD([we
 """,
     "README.md": "import numpy; outputs = numpy.load('heads.npz')['arr_0']\n",
 }
-OPTIONAL = ("dask", "fsspec", "onnx", "onnxruntime", "pandas", "pyarrow", "supervision", "torch")
+OPTIONAL = (
+    "dask",
+    "fsspec",
+    "onnx",
+    "onnxruntime",
+    "pandas",
+    "pyarrow",
+    "supervision",
+    "torch",
+    "trackers",
+)
 
 
 def blocks(page, language):
@@ -79,7 +89,9 @@ def test_python_examples(page, folder):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", ROOT / "docs/cli.md"], ids=lambda page: page.name
+    "page",
+    [ROOT / "README.md", ROOT / "docs/cli.md", ROOT / "docs/guides/read-payloads.md"],
+    ids=lambda page: page.name,
 )
 def test_commands(page, folder):
     lines = [

@@ -162,6 +162,16 @@ def test_a_crowd_of_small_objects_stays_visible():
     assert image[:100].any() and not image[y + 8, x + 8].any()
 
 
+@pytest.mark.parametrize(
+    ("count", "side", "caption"), [(15, 10, "person 0.50"), (16, 30, "person"), (16, 10, "")]
+)
+def test_in_a_crowd_a_caption_shrinks_to_suit_its_box(count, side, caption):
+    xyxy = [[300, 300, 400, 400]] * (count - 1) + [[50, 50, 50 + side, 50 + side]]
+    found = bc.Detections(xyxy, [0.9] * (count - 1) + [0.5], [0] * count, names=["person"])
+    expected = bc.drawing.draw(black(), found[-1:], captions=[caption])
+    np.testing.assert_array_equal(bc.drawing.draw(black(), found)[:200], expected[:200])
+
+
 def test_captions_do_not_cover_one_another():
     found = bc.Detections([[100, 100, 400, 400]] * 3, [0.9, 0.8, 0.7], [0, 1, 2])
     alone = bc.drawing.draw(black(), found[:1])[:100].any(axis=2).sum()

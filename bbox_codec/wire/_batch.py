@@ -24,7 +24,8 @@ from ._memory import Memory
 
 # Boxes unpacked at a time: few enough to be clamped while they are still in the cache, and enough
 # that threads seldom wait for the GIL.
-_BLOCK_BOXES = 2**15
+_BLOCK_BOXES = 2**17
+_BLOCK_BOXES_WITH_LIMITS = 2**15  # with a size for each frame, each block needs limits as large
 _BOX_BYTES = 4 * native.PLANES
 _COUNT_WORD = 3  # of an OBV1 header
 
@@ -172,9 +173,10 @@ def _upright(
     total = offsets.item(-1)
     block = memory.take("boxes", total * _BOX_BYTES)
     unpacked: Floats = np.ndarray((native.PLANES, total), np.float32, block)
+    step = _BLOCK_BOXES_WITH_LIMITS if isinstance(sizes, np.ndarray) else _BLOCK_BOXES
     edges = [0]
-    if total > _BLOCK_BOXES:
-        edges = offsets.searchsorted(np.arange(0, total, _BLOCK_BOXES)).tolist()
+    if total > step:
+        edges = offsets.searchsorted(np.arange(0, total, step)).tolist()
     for first, last in pairwise([*edges, len(offsets) - 1]):
         frames.unpack(offsets, first, last, unpacked)
         corners = unpacked[:4, offsets.item(first) : offsets.item(last)]

@@ -55,7 +55,12 @@ def test_few():
 def test_iterating():
     others = {"NumPy": with_size(peers.numpy_rows), "struct loop": with_size(peers.struct_rows)}
     return Race(
-        payloads(40, 40), decode, others, read=lambda rows: {"rows": list(rows)}, stream=True
+        payloads(40, 40),
+        decode,
+        others,
+        floor=("`struct.iter_unpack` alone", lambda item: peers.RECORD.iter_unpack(item[0][4:])),
+        read=lambda rows: {"rows": list(rows)},
+        stream=True,
     )
 
 

@@ -26,6 +26,7 @@ AREAS = {
     "nms": Area("NMS", "powerboxes lsnms torchvision opencv-python-headless"),
     "drawing": Area("Drawing", "supervision opencv-python-headless pillow"),
     "records": Area("IDX and TFRecord", "isal deflate crc32c protobuf tensorflow-cpu"),
+    "datasets": Area("Data sets", "msgspec pycocotools hotcoco ultralytics"),
     "yolo": Area("YOLO data sets", "opencv-python-headless ultralytics"),
     "cli": Area("Command line", "polars powerboxes crc32c"),
     "limits": Area("Limits and growth", ""),

@@ -14,10 +14,13 @@ import numpy as np
 import pytest
 
 import bbox_codec as bc
+from tests.datasets.files import coco_set
 from tests.tfrecord.oracle import framed, header
 from tests.yolo.files import make, pairs
 
 ZEROS = gzip.compress(bytes(2**24), 1)
+READ = "bc.read_dataset({!r})"
+OUTLINES = "bc.read_dataset('.')[0].annotations"
 RUNNER = """
 import os, resource, sys, time
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -54,6 +57,17 @@ def lying_npz(shape=(1, 99999, 99999)):
     with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
         text = repr({"descr": "<f4", "fortran_order": False, "shape": shape}).encode()
         archive.writestr("a.npy", b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text)
+    return out.getvalue()
+
+
+def entities():
+    levels = "".join('<!ENTITY e{} "{}">'.format(i + 1, f"&e{i};" * 10) for i in range(10))
+    return f'<!DOCTYPE annotation [<!ENTITY e0 "ha">{levels}]><annotation>&e10;</annotation>'
+
+
+def zip_of_zeros():
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.txt", bytes(2**27))
     return out.getvalue()
 
 
@@ -146,6 +160,33 @@ CASES = {
         "bytes of labels",
     ),
     "label lines": (lambda: pairs("a") | {"a.txt": "1\n" * 2**23}, DATASET, "rows"),
+    "JSON nesting": (
+        lambda: {"a.json": '{"images": [], "info": ' + "[" * 10**6},
+        READ.format("a.json"),
+        "too deeply",
+    ),
+    "run lengths": (
+        lambda: coco_set(segmentation={"size": [10**6, 10**6], "counts": [10**12]}),
+        OUTLINES,
+        "pixels",
+    ),
+    "keypoints": (
+        lambda: coco_set(*[{}] * 30_000, keypoints=[0] * 300_000),
+        READ.format("."),
+        "keypoints",
+    ),
+    "XML entities": (lambda: {"a.xml": entities()}, READ.format("a.xml"), "DOCTYPE"),
+    "XML nesting": (
+        lambda: {"a.xml": "<annotation>" + "<a>" * 10**6},
+        READ.format("a.xml"),
+        "expected XML",
+    ),
+    "XML size": (
+        lambda: {"a.xml": "<annotation>" + " " * 2**24},
+        READ.format("a.xml"),
+        "bytes of XML",
+    ),
+    "zip": (zip_of_zeros, READ.format("a"), "times its size"),
     "picture size": (lambda: pairs("a") | {"a.png": huge_png()}, DATASET, "pixels"),
 }
 

@@ -11,7 +11,6 @@ from .._native.paint import Canvas, Ints, place_captions
 from ..geometry import Floats
 from ._style import Style
 from ._text import caption_height, caption_width, rendered
-from ._text import font_of as font_of
 
 _MOST_COVERED = 0.08  # of the picture, by all captions
 _ALWAYS_ROOM_FOR = 100  # ems of text, however small the picture

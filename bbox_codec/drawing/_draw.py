@@ -15,7 +15,7 @@ from ..geometry import Size
 from ..pictures.files import Pixels
 from ._captions import Captions
 from ._files import read
-from ._objects import Objects, draw_objects, mask_edge, paint_masks, paint_objects
+from ._objects import Objects, mask_edge, paint_masks, paint_objects
 from ._style import CYCLE_LENGTH, GREY, Style, style_of
 
 _SMALLEST_SIDE = 256
@@ -165,9 +165,3 @@ def _enlarged(objects: Objects, zoom: int) -> Objects:
     if keypoints is not None:
         keypoints = keypoints * np.array([zoom, zoom, 1], np.float32)
     return objects._replace(xyxy=objects.xyxy * np.float32(zoom), obb=obb, keypoints=keypoints)
-
-
-def annotate(image: Pixels, detections: Detections, captions: list[str], zoom: float) -> Pixels:
-    """Draws boxes on `image`, which is `zoom` times the size that the detections refer to."""
-    draw_objects(image, detections.xyxy * zoom, detections.class_id, captions)
-    return image

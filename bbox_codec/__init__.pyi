@@ -13,7 +13,9 @@ from .boxdecode import BoxDecoder as BoxDecoder
 from .boxdecode import Outputs as Outputs
 from .boxdecode import nms as nms
 from .datasets import DatasetIndex as DatasetIndex
+from .datasets import Evaluation as Evaluation
 from .datasets import convert as convert
+from .datasets import evaluate as evaluate
 from .datasets import inspect as inspect
 from .datasets import read_dataset as read_dataset
 from .detections import Box as Box

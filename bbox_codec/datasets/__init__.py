@@ -13,5 +13,16 @@ from ._read import open_index as open_index
 from ._read import read_dataset
 from ._read import with_each_picture as with_each_picture
 from ._read import without_bad_pictures as without_bad_pictures
+from .scoring import Evaluation, evaluate
 
-__all__ = ["DatasetIndex", "Picture", "Pose", "Problem", "convert", "inspect", "read_dataset"]
+__all__ = [
+    "DatasetIndex",
+    "Evaluation",
+    "Picture",
+    "Pose",
+    "Problem",
+    "convert",
+    "evaluate",
+    "inspect",
+    "read_dataset",
+]

@@ -141,6 +141,8 @@ typedef struct {
     size_t count;
 } bbc_role;
 
+enum { BBC_CHANNELS_ASKED = 64 /* a vote reads no more of a cell: these are a box's bins */ };
+
 /* Whether most cells have every channel from `low` to `high`. A cell with a NaN has no vote. */
 typedef struct {
     const bbc_role *role;

@@ -6,16 +6,15 @@
 enum {
     /* If one cell in five gives the wrong answer, it wins by this lead once in 17 million. */
     CLEAR_LEAD = 12,
-    ENOUGH_CELLS = 64, /* after which any lead decides, as most cells then have no vote */
-    ENOUGH_ROWS = 16,  /* the same where the cells with a vote come first */
-    CHANNELS_ASKED = 64
+    ENOUGH_CELLS = 64, /* after which a lead of two decides, as most cells then have no vote */
+    ENOUGH_ROWS = 16   /* after which any lead does, where the cells with a vote come first */
 };
 
 enum { NO = -1, ABSTAINS, YES };
 
 static int answer_of(const view *field, size_t cell, const bbc_question *question) {
-    float values[CHANNELS_ASKED];
-    size_t count = MIN(field->channels, CHANNELS_ASKED);
+    float values[BBC_CHANNELS_ASKED];
+    size_t count = MIN(field->channels, BBC_CHANNELS_ASKED);
     read_channels(field, cell, 0, count, values);
     bool is_within = true;
     bool is_zero = true;
@@ -54,10 +53,12 @@ bbc_result bbc_vote(const bbc_head *heads, size_t head_count, const bbc_question
         return fault(BBC_BAD_ARGUMENT, 0);
     size_t step = question->gate ? 1 : spreading_step(role.cells) % role.cells;
     size_t enough = question->gate ? ENOUGH_ROWS : ENOUGH_CELLS;
+    int least_lead = question->gate ? 1 : 2;
     size_t position = 0;
     int lead = 0;
     for (size_t asked = 0; asked < role.cells; asked++) {
-        if (lead == CLEAR_LEAD || lead == -CLEAR_LEAD || (lead && asked >= enough))
+        int margin = MAX(lead, -lead);
+        if (margin >= (asked < enough ? CLEAR_LEAD : least_lead))
             break;
         size_t cell = position;
         const view *field = field_at(&role, &cell);

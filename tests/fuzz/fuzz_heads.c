@@ -3,9 +3,11 @@
 
 #include <math.h>
 
-enum { FIELDS = 2 };
-static const size_t value_sizes[] = {4, 2, 2, 1, 1, 2, 2, 4};
-static bbc_head heads[1];
+enum { FIELDS = 2, VALUES = 0, LABELS, HEADS, BAD_LABEL = -1 };
+static const size_t value_sizes[] = {4, 2, 2, 1, 1, 2, 2, 4, 8};
+static bbc_head heads[HEADS];
+
+/* ---- The plain reading ---- */
 
 static float half_value(unsigned bits, int fraction_bits) {
     int top = 0x7fff >> fraction_bits, exponent = (int)(bits & 0x7fff) >> fraction_bits;
@@ -19,7 +21,7 @@ static float half_value(unsigned bits, int fraction_bits) {
 
 static float value_at(const bbc_field *field, size_t cell, size_t channel) {
     size_t i = field->start + cell * field->cell_stride + channel * field->channel_stride;
-    const void *data = heads[0].data;
+    const void *data = heads[field->head].data;
     float integer = 0;
     switch (field->dtype) {
     case BBC_FLOAT32:
@@ -43,12 +45,26 @@ static float value_at(const bbc_field *field, size_t cell, size_t channel) {
     case BBC_INT32:
         integer = (float)((const int32_t *)data)[i];
         break;
+    case BBC_INT64:
+        integer = (float)((const int64_t *)data)[i];
+        break;
     }
     return (integer - field->zero_point) * field->scale;
 }
 
+static size_t cells_of(const bbc_field *field) {
+    size_t most = heads[field->head].most_cells;
+    return most && most < field->cells ? most : field->cells;
+}
+
+/* A role's fields are equally long here. */
+static float value_in(const bbc_role *role, size_t position, size_t channel) {
+    size_t cells = cells_of(role->fields);
+    return value_at(role->fields + position / cells, position % cells, channel);
+}
+
 static bool is_peak(const bbc_field *field, size_t width, size_t cell, size_t channel) {
-    for (size_t other = 0; width && other < field->cells / width * width; other++)
+    for (size_t other = 0; width && other < cells_of(field) / width * width; other++)
         if (labs((long)(other % width - cell % width)) < 2 &&
             labs((long)(other / width - cell / width)) < 2 &&
             value_at(field, other, channel) > value_at(field, cell, channel))
@@ -56,88 +72,200 @@ static bool is_peak(const bbc_field *field, size_t width, size_t cell, size_t ch
     return true;
 }
 
-/* NaN where the pair is not a candidate. */
-static float score_at(const bbc_scan_options *options, size_t index, size_t cell, size_t channel,
-                      size_t best) {
-    const bbc_field *field = options->classes->fields + index;
-    if (options->every_class ? !is_peak(field, options->peak_width, cell, channel)
-                             : channel != best)
-        return NAN;
-    double value = value_at(field, cell, channel);
-    double other =
-        options->objectness ? value_at(options->objectness->fields + index, cell, 0) : INFINITY;
+/* ---- bbc_scan ---- */
+
+typedef struct {
+    float score;
+    int32_t position, channel, class_id;
+} pair;
+
+typedef struct {
+    pair *pairs;
+    size_t count;
+    int *faults;     /* for each position, a bit for each fault that it may cause */
+    bool must_fault; /* whatever the other cells hold */
+} expectation;
+
+static int best_first(const void *first, const void *second) {
+    const pair *a = first;
+    const pair *b = second;
+    if (a->score != b->score)
+        return a->score > b->score ? -1 : 1;
+    return a->position != b->position ? a->position - b->position : a->channel - b->channel;
+}
+
+static float score_at(const bbc_scan_options *options, size_t position, size_t channel) {
+    double value = value_in(options->classes, position, channel);
+    double other = options->objectness ? value_in(options->objectness, position, 0) : INFINITY;
     if (options->activation == BBC_SIGMOID)
         return (float)(1 / (1 + exp(-other)) * (1 / (1 + exp(-value))));
     if (options->activation == BBC_PROBABILITY)
-        return (float)(!options->objectness                  ? value
-                       : other > options->threshold / 1.051f ? other * value
-                                                             : NAN);
+        return (float)(!options->objectness ? value : other > 0 ? other * value : NAN);
     double sum = exp(other - value);
-    for (size_t i = 0; i < field->channels; i++)
-        sum += exp(value_at(field, cell, i) - value);
+    for (size_t i = 0; i < options->classes->fields->channels; i++)
+        sum += exp(value_in(options->classes, position, i) - value);
     return (float)(1 / sum);
 }
 
-static void check_scan(const bbc_scan_options *options, size_t limit, const int32_t *found,
-                       size_t count) {
-    const int32_t *classes = found + count, *bits = classes + count;
-    for (size_t i = 1; i < count; i++)
-        CHECK(bits[i - 1] > bits[i] || (bits[i - 1] == bits[i] && (found[i - 1] < found[i] ||
-                                                                   (found[i - 1] == found[i] &&
-                                                                    classes[i - 1] < classes[i]))));
-    float worst = count == limit ? take_float(&(input){(const uint8_t *)(bits + count - 1), 4})
-                                 : options->threshold;
-    size_t position = 0, matched = 0;
-    for (size_t index = 0; index < FIELDS; index++) {
-        const bbc_field *field = options->classes->fields + index;
-        for (size_t cell = 0; cell < field->cells; cell++, position++) {
-            size_t best = 0;
-            for (size_t i = 0; i < field->channels; i++)
-                if (isnan(value_at(field, cell, best)) ||
-                    value_at(field, cell, i) > value_at(field, cell, best))
-                    best = i;
-            for (size_t channel = 0; channel < field->channels; channel++) {
-                float score = score_at(options, index, cell, channel, best);
-                if (!(score >= worst && score > options->threshold))
-                    continue;
-                size_t i = 0;
-                while (i < count &&
-                       (found[i] != (int32_t)position || classes[i] != (int32_t)channel))
-                    i++;
-                CHECK(i < count ? !memcmp(bits + i, &score, 4)
-                                : score == worst && found[count - 1] <= (int32_t)position);
-                matched += i < count;
-            }
-        }
-    }
-    CHECK(matched == count);
+static int32_t class_at(const bbc_scan_options *options, size_t position, size_t in_slot) {
+    if (!options->labels)
+        return (int32_t)(options->first_class + in_slot);
+    double label = value_in(options->labels, position, 0);
+    double whole = floor(label + 0.5);
+    bool is_good = label > -0.5 && whole < options->label_limit &&
+                   fabs(label - whole) <= options->label_tolerance;
+    return is_good ? (int32_t)whole : BAD_LABEL;
 }
 
-static void check_reads(const bbc_role *role, float limit, bool above, const int32_t *positions,
-                        size_t count, size_t slots) {
-    bool expected = false;
-    for (const bbc_field *field = role->fields; field < role->fields + FIELDS; field++)
-        for (size_t i = 0; i < (size_t)field->cells * field->channels; i++) {
-            float value = value_at(field, i % field->cells, i / field->cells);
-            expected |= above ? value > limit : value < limit;
-        }
-    CHECK(observed(bbc_any_beyond(heads, 1, role, limit, above)) == expected);
+static bool is_too_large(const bbc_scan_options *options, size_t position, size_t channel) {
+    bool has_large_factor =
+        options->objectness && value_in(options->objectness, position, 0) > 1.05f;
+    return options->activation == BBC_PROBABILITY &&
+           (has_large_factor || value_in(options->classes, position, channel) > 1.05f);
+}
 
-    size_t channels = role->fields->channels / slots, cells = role->fields->cells;
-    float *planes = NEW(float, channels *count);
-    int32_t *slot_of = NEW(int32_t, count);
-    for (size_t i = 0; i < count; i++)
-        slot_of[i] = (int32_t)(i % slots);
-    CHECK(bbc_gather(heads, 1, role, positions, slot_of, slots, count, planes) ==
-          (bbc_result)count);
+static void expect_pair(expectation *expected, const bbc_scan_options *options, size_t position,
+                        size_t channel) {
+    float score = score_at(options, position, channel);
+    if (!(score > options->threshold))
+        return;
+    size_t slot_length = options->classes->fields->channels / options->slots;
+    int32_t class_id = class_at(options, position, channel % slot_length);
+    expected->faults[position] |= (class_id == BAD_LABEL) << BBC_MISMATCH;
+    if (is_too_large(options, position, channel)) {
+        expected->faults[position] |= 1 << BBC_TOO_LARGE;
+        expected->must_fault |= !options->objectness; /* a low one can rule the cell out unread */
+        return;
+    }
+    bool is_wanted = !options->wanted || class_id == BAD_LABEL ||
+                     ((size_t)class_id < options->wanted_count && options->wanted[class_id]);
+    if (is_wanted)
+        expected->pairs[expected->count++] =
+            (pair){score, (int32_t)position, (int32_t)channel, class_id};
+}
+
+static void expect_slot(expectation *expected, const bbc_scan_options *options, size_t position,
+                        size_t first, size_t end) {
+    size_t cells = cells_of(options->classes->fields);
+    const bbc_field *field = options->classes->fields + position / cells;
+    size_t best = end;
+    for (size_t channel = first; channel < end; channel++) {
+        float value = value_in(options->classes, position, channel);
+        if (isnan(value) || !is_peak(field, options->peak_width, position % cells, channel))
+            continue;
+        if (options->every_class)
+            expect_pair(expected, options, position, channel);
+        else if (best == end || value > value_in(options->classes, position, best))
+            best = channel;
+    }
+    if (best != end)
+        expect_pair(expected, options, position, best);
+}
+
+static void check_scan(const bbc_scan_options *options, size_t limit, const int32_t *found,
+                       bbc_result result) {
+    size_t positions = FIELDS * cells_of(options->classes->fields);
+    size_t channels = options->classes->fields->channels;
+    size_t slot_length = channels / options->slots;
+    expectation expected = {NEW(pair, positions * channels), 0, NEW(int, positions), false};
+    for (size_t position = 0; position < positions; position++)
+        for (size_t first = 0; first < channels; first += slot_length)
+            expect_slot(&expected, options, position, first, first + slot_length);
+    if (result < 0) {
+        CHECK(fault_position(result) < positions);
+        CHECK(expected.faults[fault_position(result)] >> fault_code(result) & 1);
+        return;
+    }
+    qsort(expected.pairs, expected.count, sizeof(pair), best_first);
+    size_t count = (size_t)result;
+    CHECK(!expected.must_fault && count == (expected.count < limit ? expected.count : limit));
+    for (size_t i = 0; i < count; i++) {
+        pair next = expected.pairs[i];
+        CHECK(found[BBC_POSITIONS * count + i] == next.position);
+        CHECK(found[BBC_CLASSES * count + i] == next.class_id);
+        CHECK(!memcmp(found + BBC_SCORES * count + i, &next.score, sizeof next.score));
+        CHECK(found[BBC_SLOTS * count + i] == next.channel / (int32_t)slot_length);
+    }
+}
+
+/* ---- The other readers ---- */
+
+static void check_gather(const bbc_role *role, const int32_t *found, size_t count, size_t slots) {
+    size_t channels = role->fields->channels / slots;
+    float *planes = NEW(float, (channels * count));
+    CHECK(bbc_gather(heads, HEADS, role, found, count, slots, planes) == (bbc_result)count);
     for (size_t i = 0; i < channels * count; i++) {
-        size_t position = (size_t)positions[i % count];
-        float value = value_at(role->fields + position / cells, position % cells,
-                               i % count % slots * channels + i / count);
+        size_t position = (size_t)found[BBC_POSITIONS * count + i % count];
+        size_t slot = slots > 1 ? (size_t)found[BBC_SLOTS * count + i % count] : 0;
+        float value = value_in(role, position, slot * channels + i / count);
         CHECK(planes[i] == value || (isnan(planes[i]) && isnan(value)));
     }
-    CHECK(bbc_gather(heads, 1, role, &(int32_t){(int32_t)(FIELDS * cells)}, NULL, 1, 1, planes) <
-          0);
+    int32_t beyond[BBC_CANDIDATE_PLANES] = {(int32_t)(FIELDS * cells_of(role->fields))};
+    CHECK(bbc_gather(heads, HEADS, role, beyond, 1, 1, planes) < 0);
+}
+
+/* Which cells are asked is the vote's own affair, so this checks what any choice must give. */
+static void check_vote(input *in, const bbc_role *role, const bbc_role *gate) {
+    float low = (float)take(in, 256) / 4 - 48;
+    float reach = (float)take(in, 256) / 8;
+    bbc_question question = {role, take(in, 2) ? gate : NULL, low, low + reach * reach,
+                             take(in, 2)};
+    size_t positions = FIELDS * cells_of(role->fields);
+    size_t yes = 0;
+    size_t no = 0;
+    for (size_t position = 0; position < positions; position++) {
+        bool has_vote = !question.gate || value_in(gate, position, 0) > 0;
+        bool is_within = true;
+        bool is_zero = true;
+        for (size_t i = 0; i < role->fields->channels && i < BBC_CHANNELS_ASKED; i++) {
+            float value = value_in(role, position, i);
+            has_vote &= !isnan(value);
+            is_within &= question.low <= value && value <= question.high;
+            is_zero &= value == 0;
+        }
+        has_vote &= !(is_zero && question.zeros_abstain);
+        yes += has_vote && is_within;
+        no += has_vote && !is_within;
+    }
+    bbc_result answer = observed(bbc_vote(heads, HEADS, &question));
+    bool has_one_dissenter = (yes == 1 || no == 1) && !question.gate;
+    if (!yes || !no || positions <= 12 || has_one_dissenter)
+        CHECK(answer == (yes > no));
+    CHECK(answer == 0 || answer == 1);
+}
+
+static void check_survey(input *in, const int32_t *found, size_t count) {
+    size_t plane_count = 4 + take(in, 2);
+    bbc_box_rules rules = {(float)take(in, 65) / 64, -(float)take(in, 200), {-9, -60}, {99, 70}};
+    float *planes = NEW(float, (plane_count * count));
+    const int8_t *pattern = (const int8_t *)take_pattern(in, plane_count * count);
+    bool is_finite = true;
+    for (size_t i = 0; i < plane_count * count; i++) {
+        planes[i] = pattern[i] == INT8_MIN && count % 2 ? INFINITY : pattern[i];
+        is_finite &= isfinite(planes[i]);
+    }
+    size_t confident = 0;
+    size_t inside_out = 0;
+    size_t far_outside = 0;
+    for (size_t i = 0; is_finite && i < count; i++) {
+        float score;
+        memcpy(&score, found + BBC_SCORES * count + i, sizeof score);
+        if (score <= rules.confident)
+            continue;
+        float x1 = planes[i], y1 = planes[count + i];
+        float x2 = planes[2 * count + i], y2 = planes[3 * count + i];
+        confident++;
+        inside_out += x2 - x1 < rules.least_side || y2 - y1 < rules.least_side;
+        far_outside += x1 + x2 < -18 || x1 + x2 > 198 || y1 + y2 < -120 || y1 + y2 > 140;
+    }
+    bbc_result verdict = observed(bbc_survey_boxes(planes, plane_count, found, count, &rules));
+    bbc_result without_rules = bbc_survey_boxes(planes, plane_count, found, count, NULL);
+    if (!is_finite)
+        CHECK(fault_code(verdict) == BBC_NOT_FINITE && without_rules == verdict);
+    else if (2 * inside_out > confident)
+        CHECK(verdict == BBC_INSIDE_OUT && without_rules == BBC_PLAUSIBLE);
+    else
+        CHECK(verdict == (2 * far_outside > confident ? BBC_FAR_OUTSIDE : BBC_PLAUSIBLE));
 }
 
 static void check_masks(input *in, const bbc_role *role, size_t width) {
@@ -149,9 +277,10 @@ static void check_masks(input *in, const bbc_role *role, size_t width) {
     for (size_t i = 0; i < field->channels; i++)
         coefficients[i] = (float)((i * 7 + width) % 9) / 4 - 1;
     uint8_t *mask = allocate(field->cells);
-    if (observed(bbc_combine_prototypes(heads, 1, role, width, coefficients, region, 1, mask)) < 0)
+    if (observed(bbc_combine_prototypes(heads, HEADS, role, width, coefficients, region, 1, mask)) <
+        0)
         return;
-    for (size_t cell = 0; cell < field->cells / width * width; cell++) {
+    for (size_t cell = 0; cell < cells_of(field) / width * width; cell++) {
         float sum = 0;
         for (size_t i = 0; i < field->channels; i++)
             sum += coefficients[i] * value_at(field, cell, i);
@@ -163,57 +292,122 @@ static void check_masks(input *in, const bbc_role *role, size_t width) {
     OBSERVE(mask, field->cells);
 }
 
-HARNESS {
-    enum bbc_dtype dtype = (enum bbc_dtype)take(in, 8);
-    size_t shape = take(in, 32), gap = take(in, 3), damage = take(in, 64);
-    uint32_t cells = (uint32_t)(1 + take(in, shape == 1 ? 9000 : shape == 2 ? 4 : 70));
-    uint32_t channels = (uint32_t)(1 + take(in, shape == 1 ? 2 : shape == 2 ? 600 : 36));
-    bool first = take(in, 2);
-    uint32_t line = (first ? cells : channels) + (uint32_t)gap,
-             span = line * (first ? channels : cells);
-    float scale = 1.f / (float)(1 + take(in, 256)) / (dtype >= BBC_INT16 ? 256 : 1),
-          zero = (float)take(in, 256) - 128;
-    bbc_field classes[FIELDS], objectness[FIELDS];
-    for (uint32_t i = 0; i < FIELDS; i++) {
-        classes[i] = (bbc_field){
-            0, i * span, cells, channels, first ? 1 : line, first ? line : 1, dtype, scale, zero};
-        objectness[i] = classes[i];
-        objectness[i].channels = 1, objectness[i].start = (1 - i) * span;
+/* ---- Inputs ---- */
+
+/* Many cells, many channels, or some of each; either axis first, with gaps after or within it. */
+static bbc_field take_field(input *in, uint32_t slots) {
+    bbc_field field = {.head = VALUES, .dtype = (enum bbc_dtype)take(in, BBC_INT64)};
+    size_t shape = take(in, 32);
+    field.cells = (uint32_t)(1 + take(in, shape == 1 ? 9000 : shape == 2 ? 4 : 70));
+    field.channels = slots * (uint32_t)(1 + take(in, shape == 1 ? 2 : shape == 2 ? 300 : 36));
+    uint32_t gap = (uint32_t)take(in, 3);
+    uint32_t step = take(in, 8) == 1 ? 2 : 1;
+    bool channels_first = take(in, 2);
+    field.cell_stride = channels_first ? step : step * field.channels + gap;
+    field.channel_stride = channels_first ? step * field.cells + gap : step;
+    field.scale = 1.f / (float)(1 + take(in, 256)) / (field.dtype >= BBC_INT16 ? 256 : 1);
+    field.zero_point = (float)take(in, 256) - 128;
+    return field;
+}
+
+static uint32_t span_of(bbc_field field) {
+    return (field.cells - 1) * field.cell_stride + (field.channels - 1) * field.channel_stride + 1;
+}
+
+/* Mostly class numbers, as int64 or as floats that are a little off. */
+static bbc_field take_labels(input *in, uint32_t cells) {
+    bbc_field field = {LABELS, 0, cells, 1, 1, 1, take(in, 2) ? BBC_INT64 : BBC_FLOAT32, 1, 0};
+    size_t offset = take(in, 256);
+    size_t size = FIELDS * cells * value_sizes[field.dtype];
+    void *data = allocate(size);
+    for (size_t i = 0; i < FIELDS * cells; i++) {
+        int label = i == offset ? -1 : (int)((i + offset) % 7);
+        if (field.dtype == BBC_INT64)
+            ((int64_t *)data)[i] = label;
+        else
+            ((float *)data)[i] = (float)label + (float)(i % 3) / 100;
     }
-    bbc_role role = {classes, FIELDS}, gate = {objectness, FIELDS};
-    size_t mode = take(in, 5), limit = 1 + take(in, 60), capacity = limit + take(in, 100),
-           width = take(in, 40);
-    bbc_scan_options options = {&role,
-                                mode < 2 ? &gate : NULL,
-                                (enum bbc_activation)take(in, mode < 2 ? 3 : 2),
-                                (float)take(in, 65) / 64,
-                                mode > 2,
-                                mode == 4 && cells < 99 ? (uint32_t)width : 0};
-    input settings = {take_buffer(in, 6), 6};
-    size_t size = (FIELDS * span - gap) * value_sizes[dtype] - (damage == 1);
+    heads[LABELS] = (bbc_head){data, size, 0};
+    return field;
+}
+
+static bbc_scan_options take_options(input *in, const bbc_role *classes, const bbc_role *gate,
+                                     const bbc_role *labels, uint32_t slots) {
+    bbc_scan_options options = {.classes = classes, .slots = slots};
+    options.objectness = take(in, 2) ? gate : NULL;
+    options.labels = slots == 1 && take(in, 4) == 1 ? labels : NULL;
+    options.activation = (enum bbc_activation)take(in, options.objectness ? 3 : 2);
+    options.threshold = (float)take(in, 65) / 64;
+    options.every_class = take(in, 2);
+    options.first_class = (uint32_t)take(in, 2);
+    if (take(in, 5) == 1 && classes->fields->cells < 99)
+        options.peak_width = (uint32_t)take(in, 40);
+    options.label_limit = 9 - (uint32_t)take(in, 4);
+    options.label_tolerance = take(in, 4) == 1 ? 0.015f : 0.03f;
+    options.wanted_count = take(in, 12);
+    uint8_t *wanted = take_buffer(in, options.wanted_count);
+    for (size_t i = 0; i < options.wanted_count; i++)
+        wanted[i] %= 2;
+    options.wanted = take(in, 3) == 1 ? wanted : NULL;
+    return options;
+}
+
+static void take_values(input *in, bbc_field field, size_t missing_bytes) {
+    size_t size = FIELDS * span_of(field) * value_sizes[field.dtype] - missing_bytes;
     uint8_t *data = take_pattern(in, size);
     /* The scan tells apart large int32 values that the floats of this check would not. */
-    for (size_t i = 0; dtype == BBC_INT32 && i < size / 4; i++)
+    for (size_t i = 0; field.dtype == BBC_INT32 && i < size / 4; i++)
         ((int32_t *)data)[i] /= 4096;
-    heads[0] = (bbc_head){data, size};
-    classes[1].head += damage == 2;
-    classes[1].channels += damage == 3;
+    heads[VALUES] = (bbc_head){data, size, 0};
+}
 
-    int32_t *work = NEW(int32_t, BBC_SCAN_WORDS *capacity);
-    bbc_result count = observed(bbc_scan(heads, 1, &options, limit, work, capacity));
-    if (damage >= 1 && damage <= 3) {
-        CHECK(fault_code(count) == BBC_BAD_ARGUMENT);
-        CHECK(bbc_any_beyond(heads, 1, &role, INFINITY, true) < 0);
-        CHECK(bbc_gather(heads, 1, &role, NULL, NULL, 1, 0, NULL) < 0);
+enum damage { SOUND, CUT_SHORT, NO_SUCH_HEAD, UNEQUAL_DEPTHS, DAMAGES };
+
+HARNESS {
+    size_t damage = take(in, 64);
+    uint32_t slots = take(in, 3) ? 1 : 1 + (uint32_t)take(in, 3);
+    bbc_field field = take_field(in, slots);
+    bbc_field label_field = take_labels(in, field.cells);
+    bbc_field class_fields[FIELDS], gate_fields[FIELDS], label_fields[FIELDS];
+    for (uint32_t i = 0; i < FIELDS; i++) {
+        class_fields[i] = gate_fields[i] = field;
+        class_fields[i].start = i * span_of(field);
+        gate_fields[i].start = (1 - i) * span_of(field);
+        gate_fields[i].channels = 1;
+        label_fields[i] = label_field;
+        label_fields[i].start = i * field.cells;
+    }
+    bbc_role classes = {class_fields, FIELDS};
+    bbc_role gate = {gate_fields, FIELDS};
+    bbc_role labels = {label_fields, FIELDS};
+    bbc_scan_options options = take_options(in, &classes, &gate, &labels, slots);
+    size_t limit = 1 + take(in, 60);
+    size_t capacity = limit + take(in, 100);
+    size_t most_cells = take(in, 4) == 1 && damage != CUT_SHORT ? take(in, 80) : 0;
+    input settings = {take_buffer(in, 24), 24};
+    take_values(in, field, damage == CUT_SHORT);
+    heads[VALUES].most_cells = heads[LABELS].most_cells = (uint32_t)most_cells;
+    class_fields[1].head += HEADS * (damage == NO_SUCH_HEAD);
+    class_fields[1].channels += damage == UNEQUAL_DEPTHS;
+
+    int32_t *work = NEW(int32_t, (BBC_SCAN_WORDS * capacity));
+    bbc_result result = observed(bbc_scan(heads, HEADS, &options, limit, work, capacity));
+    if (damage != SOUND && damage < DAMAGES) {
+        CHECK(fault_code(result) == BBC_BAD_ARGUMENT);
+        CHECK(bbc_vote(heads, HEADS, &(bbc_question){.role = &classes}) < 0);
+        CHECK(bbc_gather(heads, HEADS, &classes, NULL, 0, 1, NULL) < 0);
         return;
     }
-    CHECK(count >= 0 || capacity == limit ||
-          (fault_code(count) == BBC_TOO_LARGE && options.activation == BBC_PROBABILITY));
-    if (count >= 0)
-        check_scan(&options, limit, work, (size_t)count);
-    count = count < 0 ? 0 : count;
-    OBSERVE(work, 3 * count);
-    float edge = (float)take(&settings, 256) / 4 - 32;
-    check_reads(&role, edge * edge * edge, mode % 2, work, (size_t)count, 1 + take(&settings, 3));
-    check_masks(&settings, &role, width);
+    if (capacity == limit)
+        CHECK(fault_code(result) == BBC_BAD_ARGUMENT);
+    else
+        check_scan(&options, limit, work, result);
+    size_t count = result < 0 ? 0 : (size_t)result;
+    OBSERVE(work, BBC_CANDIDATE_PLANES * count);
+    check_gather(&classes, work, count, slots);
+    check_gather(&labels, work, count, 1);
+    check_vote(&settings, &classes, &gate);
+    heads[VALUES].most_cells = 0; /* prototypes have no rows */
+    check_masks(&settings, &classes, take(&settings, 40));
+    check_survey(&settings, work, count);
 }

@@ -46,6 +46,7 @@ _PLANES = lib.BBC_CANDIDATE_PLANES
 _POSITIONS, _CLASSES, _SCORES, _SLOTS = range(_PLANES)
 _SCAN_WORDS = lib.BBC_SCAN_WORDS
 _SPARE_CANDIDATES = 256
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 class Field(NamedTuple):
@@ -213,6 +214,13 @@ class Candidates:
         table = np.zeros((_PLANES, len(positions)), _INT32)
         table[_POSITIONS] = positions
         return cls(table)
+
+    @classmethod
+    def spread(cls, cells: int, most: int) -> "Candidates":
+        """Some of that many cells. Steps of the golden ratio follow no grid's rows or columns."""
+        if cells <= most:
+            return cls.at(np.arange(cells))
+        return cls.at((np.arange(most) * _GOLDEN_RATIO % 1 * cells).astype(_INT32))
 
     @classmethod
     def merged(cls, parts: Sequence["Candidates"], first_positions: Sequence[int]) -> "Candidates":

@@ -85,10 +85,9 @@ class _Sample:
     def __init__(self, reader: Reader, heads: Heads) -> None:
         self._reader = reader
         self._heads = heads
-        cells = reader.roles["class"].cells if heads.rows is None else heads.rows
-        spread = np.linspace(0, cells - 1, min(cells, _SAMPLE_SIZE)).astype(np.int64)
         is_rows = heads.rows is not None
-        self._cells = Candidates.at(np.arange(min(cells, _SAMPLE_SIZE)) if is_rows else spread)
+        cells = reader.roles["class"].cells if heads.rows is None else min(heads.rows, _SAMPLE_SIZE)
+        self._cells = Candidates.spread(cells, _SAMPLE_SIZE)
         values = self.read("box" if "box" in reader.roles else "size")
         is_used = np.isfinite(values).all(axis=0) & values.any(axis=0)
         if is_rows:

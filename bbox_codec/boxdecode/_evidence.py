@@ -2,7 +2,9 @@
 
 import math
 
-from .._native.heads import Heads, Question, Role
+import numpy as np
+
+from .._native.heads import Candidates, Heads, Question, Role
 from ._family import Maths
 from ._survivors import Reader, Unit
 
@@ -15,6 +17,8 @@ _BOX_LOGITS = -20, 20
 # Nearly every cell is background, where class logits lie far below 0 and probabilities just above.
 _BACKGROUND_LOGITS = -math.inf, -1.5
 _BACKGROUND_PROBABILITIES = -0.02, 0.02
+_CLEAR_LEAD = 0.9  # of a background that is a logit, or a probability, over every class
+_CELLS_ASKED = 64
 _CLASSES_ASKED = 4  # one negative value shows a logit, so more would only cost time
 
 
@@ -57,9 +61,20 @@ class Evidence:
 
     def holds_classes(self, heads: Heads) -> bool:
         """Whether this layout's class head is clearly one, where heads of equal shape compete."""
-        if self._maths.scoring == "softmax":  # its rival is a head of fractions
+        if self._maths.scoring != "softmax":
+            return any(map(heads.vote, self._class_tests))
+        if self._maths.box_format:  # its rival is a head of fractions
             return not heads.vote(self._scores_are_probabilities)
-        return any(map(heads.vote, self._class_tests))
+        return self._background_leads(heads)
+
+    def _background_leads(self, heads: Heads) -> bool:
+        """Logits for a softmax have no range of their own, but most cells are background."""
+        roles = self._reader.roles
+        cells = Candidates.spread(roles["class"].cells, _CELLS_ASKED)
+        (background,) = heads.gather(roles["background"], cells)
+        best = heads.gather(roles["class"], cells).max(axis=0)
+        is_ahead = background > best + _CLEAR_LEAD
+        return 2 * np.count_nonzero(is_ahead) > cells.count
 
     def look_like_logits(self, heads: Heads) -> bool:
         return not heads.vote(self._scores_are_probabilities)

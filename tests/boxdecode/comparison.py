@@ -19,7 +19,7 @@ WIDE_PICTURE, TALL_PICTURE = (401, 152), (190, 231)
 PIXEL_TOLERANCE = 2e-3
 MODEL_FACTS = {field.name for field in fields(Model)}
 # The product is left to infer the class count, and the others are not its options.
-NOT_TOLD = {"size", "num_classes", "crowded", "source_size", "placement"}
+NOT_TOLD = {"size", "num_classes", "point_depth", "crowded", "source_size", "placement"}
 
 
 class Case(NamedTuple):
@@ -93,7 +93,9 @@ def draw_frame(
             continue
         tensors = order(stored)
         options = {name: value for name, value in settings.items() if name not in NOT_TOLD}
-        if tensors[0].quantization is not None:
+        if case.layout.needs_class_count:
+            options["num_classes"] = model.num_classes
+        if any(tensor.quantization for tensor in tensors):
             options["quantization"] = [tensor.quantization for tensor in tensors]
         outputs = [memory(tensor.values) for tensor in tensors]
         return Frame(model, request, options, outputs, expected)

@@ -26,6 +26,8 @@ def store(heads, dtype, one_scale=False):
 
 
 def _store(head, dtype, sharing_the_scale):
+    if head.dtype.kind == "i":  # labels and counts keep their own type
+        return Tensor(head)
     if np.dtype(dtype).kind not in "iu":
         return Tensor(head.astype(dtype))
     low = min(0, *(each.min() for each in sharing_the_scale))

@@ -29,10 +29,11 @@ def repeats_another(case):
     """Such types are compared once, and spared the variations."""
     family = model_of(case).family
     same_table_as_v8 = family in ("yolov10", "yolo26") and case.layout.name == "exported"
-    return family in ("yolov7", "yolov9", "yolo11") or same_table_as_v8
+    return family in ("yolov7", "yolov9", "yolo11", "yolo12") or same_table_as_v8
 
 
-DISTINCT = [case for case in CASES if not repeats_another(case)]
+EVERY_FORM = [case for case in CASES if not repeats_another(case)]
+DISTINCT = [case for case in EVERY_FORM if not case.layout.is_rigid]
 DETECT = [case for case in DISTINCT if model_of(case).task == "detect"]
 NMS_FREE = [case for case in CASES if case.layout.policy is EITHER_KIND_OF_HEAD]
 PER_LEVEL = [case for case in CASES if case.layout.name in ("levels", "plain", "split", "packed")]
@@ -97,7 +98,7 @@ def test_resizes(case, size, source_size, resize):
     draw_frame(case, size=size, source_size=source_size, resize=resize, seed=1).check()
 
 
-@each(DISTINCT)
+@each(EVERY_FORM)
 def test_a_placement_of_the_callers(case):
     placement = Placement(gain=(0.56, 0.563), pad=(12.5, 21))
     draw_frame(case, placement=placement, seed=2).check()
@@ -189,18 +190,40 @@ def test_other_element_types(case, dtype, memory):
     draw_frame(case, dtype=dtype, memory=memory).check()
 
 
+@each([case for case in EVERY_FORM if case.layout.is_rigid])
+@pytest.mark.parametrize("dtype", ["float16", "int16"])
+@pytest.mark.parametrize("memory", [storage.channels_first, storage.with_gaps])
+def test_element_types_of_rigid_layouts(case, dtype, memory):
+    frame = draw_frame(case, dtype=dtype, memory=memory)
+    if dtype == "int16" and any(head.dtype == np.int64 for head in frame.heads):
+        with pytest.raises(bc.FormatError, match="integer labels|torchvision's"):
+            frame.decode()  # nothing tells the labels from the scores
+    else:
+        frame.check()
+
+
 # Selection
 
 
-@each(DISTINCT)
+@each(named("yolov8 exported", "yolov5 levels", "detr queries"))
+def test_multi_label_finds_the_second_class_of_a_cell(case):
+    best = draw_frame(case, score_threshold=0.1).expected
+    every = draw_frame(case, score_threshold=0.1, multi_label=True)
+    assert len(every.expected.score) > len(best.score)
+    every.check()
+
+
+@each(EVERY_FORM)
 @pytest.mark.parametrize(
     "options",
     [
         {"score_threshold": 0.05, "iou_threshold": 0.62, "top_k": None},
         {"score_threshold": 0.6, "iou_threshold": 0.21},
         {"classes": [0, 3], "top_k": 4},
+        {"multi_label": True},
+        {"multi_label": True, "iou_threshold": 0.52, "top_k": 9},
     ],
-    ids=["lenient", "strict", "few"],
+    ids=["lenient", "strict", "few", "multi-label", "few of multi-label"],
 )
 def test_thresholds_and_limits(case, options):
     draw_frame(case, seed=6, **options).check()
@@ -217,7 +240,7 @@ def test_a_weak_class_is_found_behind_many_better_candidates(case):
     draw_frame(case, edit=weaken_the_last_class, dtype="float16", **options).check()
 
 
-@each(DISTINCT)
+@each(EVERY_FORM)
 def test_agnostic(case):
     # With no padding, no box is clipped to nothing, so NMS sees every one.
     draw_frame(case, agnostic=True, source_size=WIDE_MODEL).check()

@@ -5,7 +5,7 @@ import pytest
 
 import bbox_codec as bc
 from tests.boxdecode import planted
-from tests.boxdecode.comparison import CASES, WIDE_MODEL, draw_frame
+from tests.boxdecode.comparison import CASES, assert_same, draw_frame
 from tests.boxdecode.test_archive import GOOD
 from tests.boxdecode.test_decoder import EXPORTED, LEVELS
 from tests.boxdecode.test_families import THING
@@ -42,12 +42,15 @@ def test_a_quantized_batch_becomes_a_recording(cli, tmp_path):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_a_model_size_is_inferred_only_where_shapes_show_it(case):
     decode_type = case.decode_type
-    heads = draw_frame(case).heads
-    if len(heads) == 1:  # not from a square model
-        with pytest.raises(ValueError, match="`model_size`"):
-            bc.boxdecode.infer_model_size(heads, decode_type)
-    elif "detr" not in decode_type:
-        assert bc.boxdecode.infer_model_size(heads, decode_type) == WIDE_MODEL
+    frame = draw_frame(case)
+    try:
+        size = bc.boxdecode.infer_model_size(frame.heads, decode_type, **frame.options)
+    except ValueError as error:
+        assert "`model_size`" in str(error)
+        assert not any(head.ndim == 4 for head in frame.heads)
+        return
+    decoder = bc.BoxDecoder(decode_type, size, **frame.options)
+    assert_same(decoder(frame.heads, *frame.request.source_size), frame.expected)
 
 
 def test_an_exported_tensor_is_taken_to_be_square():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -31,24 +32,20 @@ def _boxes(priors: Floats, rows_first: bool, found: Survivors) -> Floats:
     return corners(centre, np.exp(_SIDE_VARIANCE * offsets[2:]) * prior[2:])
 
 
-def _levels(heads: list[Head], channels: str) -> list[Level]:
-    """Finest first. Of a grid's two heads, the offsets are the first that can be."""
+def _orders(heads: list[Head], channels: str) -> list[list[Level]]:
+    """The levels, finest first, for each order of a grid's two heads that their depths allow."""
     by_grid: dict[Size, list[Field]] = {}
     for head in heads:
         found = as_map(head, channels)
         if found is None:
             return []
         by_grid.setdefault(found.grid, []).append(found.field)
-    levels: list[Level] = []
-    for grid, fields in sorted(by_grid.items(), reverse=True):
-        if len(fields) != 2:
-            return []
-        levels.append((grid, fields[0], fields[1]))
-    swapped: list[Level] = [(grid, second, first) for grid, first, second in levels]
-    for ordered in levels, swapped:
-        if _have_one_class_count(ordered):
-            return ordered
-    return []
+    if any(len(fields) != 2 for fields in by_grid.values()):
+        return []
+    grids = sorted(by_grid.items(), reverse=True)
+    offsets_first = [(grid, first, second) for grid, (first, second) in grids]
+    scores_first = [(grid, second, first) for grid, (first, second) in grids]
+    return list(filter(_have_one_class_count, [offsets_first, scores_first]))
 
 
 def _have_one_class_count(levels: list[Level]) -> bool:
@@ -94,8 +91,7 @@ def _match(form: str, channels: str, blocks: list[Block], priors: Floats, recipe
     return Match(layout, Maths(boxes, scoring=conventions.scoring), policy)
 
 
-def _per_level(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
-    levels = _levels(heads, channels)
+def _per_level(levels: list[Level], options: Options, channels: str) -> Match | None:
     shape = tuple((grid, offsets.channels // 4) for grid, offsets, _ in levels)
     known_recipe, make_priors = BY_GRIDS.get(shape, (None, None))
     recipe = options.recipe or known_recipe
@@ -104,28 +100,35 @@ def _per_level(heads: list[Head], options: Options, channels: str) -> Iterator[M
     elif make_priors and recipe == known_recipe:
         priors = make_priors()
     else:
-        return
-    if recipe and len(priors) == sum(width * height * count for (width, height), count in shape):
-        conventions = CONVENTIONS[recipe]
-        priors = _in_block_order(priors, levels, conventions)
-        yield _match("per level", channels, _blocks(levels, conventions), priors, recipe)
+        return None
+    needed = sum(width * height * count for (width, height), count in shape)
+    if not recipe or len(priors) != needed:
+        return None
+    conventions = CONVENTIONS[recipe]
+    priors = _in_block_order(priors, levels, conventions)
+    return _match("per level", channels, _blocks(levels, conventions), priors, recipe)
 
 
-def _flattened(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
+def _flattened(heads: list[Head], options: Options, channels: str) -> Match | None:
     """Such tables often hold decoded boxes, so they are taken for offsets only beside priors."""
-    if options.priors is None or not options.recipe or len(heads) != 2:
-        return
+    if options.priors is None or not options.recipe:
+        return None
     priors = np.asarray(options.priors, np.float32)
     tables = [table for head in heads if (table := as_table(head, channels))]
-    if [table.cells for table in tables] == [len(priors)] * 2:
-        roles = assign_roles(tables, {"box": 4, "class": None})
-        if roles and roles["class"].channels > 1:
-            yield _match("flattened", channels, [Block(roles)], priors, options.recipe)
+    if [table.cells for table in tables] != [len(priors)] * 2:
+        return None
+    roles = assign_roles(tables, {"box": 4, "class": None})
+    if not roles or roles["class"].channels == 1:
+        return None
+    return _match("flattened", channels, [Block(roles)], priors, options.recipe)
 
 
 def _matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
-    yield from _per_level(heads, options, channels)
-    yield from _flattened(heads, options, channels)
+    if len(heads) == 2 and all(head.with_rank(2) for head in heads):
+        raw = [_flattened(heads, options, channels)]
+    else:
+        raw = [_per_level(levels, options, channels) for levels in _orders(heads, channels)]
+    yield from islice(filter(None, raw), 1)  # where both orders fit, the values choose later
     yield from selected([TFLITE_1, TFLITE_2, DETECTION_OUTPUT, *TORCHVISION], heads)
 
 

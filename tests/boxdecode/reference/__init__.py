@@ -13,10 +13,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import masks, selection, unmapping
-from .families import centernet, detr, effdet, rcnn, yolo, yolov5, yolov8, yolox
+from .families import (
+    centernet,
+    detr,
+    effdet,
+    rcnn,
+    selected,
+    ssd,
+    yolo,
+    yolov5,
+    yolov6,
+    yolov8,
+    yolox,
+)
 from .model import Heads, Layout, Model, Request
 
-FAMILIES = [yolo, yolov5, yolov8, yolox, detr, effdet, centernet, rcnn]
+FAMILIES = [yolo, yolov5, yolov6, yolov8, yolox, detr, ssd, effdet, centernet, rcnn, selected]
 LAYOUTS = [layout for family in FAMILIES for layout in family.LAYOUTS]
 
 

@@ -19,6 +19,7 @@ class Model:
     strides: tuple[int, ...] | None = None
     anchors: list[list[tuple[float, float]]] | None = None
     num_keypoints: int = 17
+    point_depth: int = 3  # 2 for keypoints without visibility
     angle: str | None = None
     crowded: bool = True  # whether several neighbouring cells report each object
 
@@ -47,6 +48,7 @@ class Request:
     top_k: int | None = 300
     classes: list[int] | None = None
     agnostic: bool = False
+    multi_label: bool = False
     resize: str | None = None
     placement: tuple | None = None
     coords: str | None = None  # for the product only, since a `Layout` knows its own units
@@ -78,6 +80,7 @@ class Policy:
     every_class: bool = False  # or else only each cell's best
     default_iou: float | None = None
     best_class_on_request: bool = False  # an iou_threshold below 1 turns every_class off
+    has_had_nms: bool = False  # so that no option runs a second one
     clips_first: bool = False
     limit_per_level: int | None = None
     smallest_side: float | None = None
@@ -96,4 +99,6 @@ class Layout:
     resize: str = "letterbox"
     joinable: bool = False  # a level's heads may also come as one tensor
     fits_8_bits: bool = True  # not so where one tensor holds both pixels and scores
+    is_rigid: bool = False  # its outputs come in one order, each with one arrangement of axes
+    needs_class_count: bool = False  # or else the shapes fit another layout
     options: dict = field(default_factory=dict)  # what a user of this layout would set

@@ -43,7 +43,7 @@ def select(cells, policy, request):
         candidates = [each for each in candidates if min(sides[each.cell]) >= policy.smallest_side]
 
     iou_threshold = policy.default_iou if request.iou_threshold is None else request.iou_threshold
-    if iou_threshold is not None and iou_threshold < 1:
+    if iou_threshold is not None and iou_threshold < 1 and not policy.has_had_nms:
         candidates = _suppress(candidates, cells, iou_threshold, policy, request.agnostic)
     return candidates[: request.top_k]
 
@@ -96,9 +96,11 @@ def _require_clear_order(candidates, threshold):
 
 def _keeps_every_class(policy, request):
     asks_for_nms = request.iou_threshold is not None and request.iou_threshold < 1
-    if request.agnostic or (policy.best_class_on_request and asks_for_nms):
+    if request.agnostic:
         return False
-    return policy.every_class
+    if request.multi_label:
+        return True
+    return policy.every_class and not (policy.best_class_on_request and asks_for_nms)
 
 
 def _first_of_each_cell(candidates):

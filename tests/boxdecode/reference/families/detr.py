@@ -43,10 +43,22 @@ def read_box_logits(heads, model):
     return read_queries(heads | {"box": [sigmoid(heads["box"][0])]}, model)
 
 
+def make_joined(rng, model):
+    """[1, Q, 4 + nc] with probabilities."""
+    heads = make_queries(rng, model)
+    return {"table": [np.concatenate([heads["box"][0], sigmoid(heads["class"][0])], axis=2)]}
+
+
+def read_joined(heads, model):
+    table = heads["table"][0][0]
+    return Cells(corners(table[:, :2] * model.size, table[:, 2:4] * model.size), table[:, 4:])
+
+
 BEST_CLASS = Policy()
 EVERY_CLASS = Policy(every_class=True)
 LAYOUTS = [
     Layout("queries", ["detr"], make_queries, read_queries, BEST_CLASS, "stretch"),
     Layout("box logits", ["detr"], make_box_logits, read_box_logits, BEST_CLASS, "stretch"),
-    Layout("queries", ["detr-focal"], make_queries, read_queries, EVERY_CLASS, "stretch"),
+    Layout("queries", ["detr-focal", "rtdetr"], make_queries, read_queries, EVERY_CLASS, "stretch"),
+    Layout("joined", ["rtdetr"], make_joined, read_joined, BEST_CLASS, "stretch", is_rigid=True),
 ]

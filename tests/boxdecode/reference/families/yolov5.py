@@ -93,6 +93,24 @@ def read_anchor_axis(heads, model):
     return read_levels({"packed": packed}, model)
 
 
+def make_ncnn(rng, model):
+    """[3, h * w, 5 + nc] for each level."""
+    stacked = make_anchor_axis(rng, model)["stacked"]
+    return {"grids": [head.reshape(ANCHOR_COUNT, -1, head.shape[-1]) for head in stacked]}
+
+
+def read_ncnn(heads, model):
+    pairs = zip(heads["grids"], Grid.of(model).shapes)
+    stacked = [head.reshape(1, ANCHOR_COUNT, *shape, -1) for head, shape in pairs]
+    return read_anchor_axis({"stacked": stacked}, model)
+
+
+def make_table_with_levels(rng, model):
+    """The levels are of another frame, which shows that only the table is read."""
+    (table,) = make_exported(rng, model)["table"]
+    return {"table": [table, *make_anchor_axis(rng, model)["stacked"]]}
+
+
 def make_exported(rng, model):
     heads = make_levels(rng, model)
     table, _, _ = decoded_table(heads, model, sigmoid)
@@ -123,12 +141,15 @@ LAYOUTS = [
     Layout("activated", PLAIN, make_activated, read_activated, BEST_CLASS_WITH_NMS),
     Layout("anchor axis", PLAIN, make_anchor_axis, read_anchor_axis, BEST_CLASS_WITH_NMS),
     Layout("exported", ALL, make_exported, read_exported, BEST_CLASS_WITH_NMS, fits_8_bits=False),
+    Layout("normalized", PLAIN, make_normalized, read_normalized, BEST_CLASS_WITH_NMS),
+    Layout("ncnn", PLAIN, make_ncnn, read_ncnn, BEST_CLASS_WITH_NMS, is_rigid=True),
     Layout(
-        "normalized",
+        "table with levels",
         PLAIN,
-        make_normalized,
-        read_normalized,
+        make_table_with_levels,
+        read_exported,
         BEST_CLASS_WITH_NMS,
-        options={"coords": "normalized"},  # the largest anchors are several models wide
+        fits_8_bits=False,
+        is_rigid=True,
     ),
 ]

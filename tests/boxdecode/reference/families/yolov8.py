@@ -34,7 +34,7 @@ def random_extras(rng, model, count):
     if model.task == "seg":
         return masks.random_coefficients(rng, count)
     if model.task == "pose":
-        return rng.uniform(-1.2, 1.2, (count, 3 * model.num_keypoints))
+        return rng.uniform(-1.2, 1.2, (count, model.point_depth * model.num_keypoints))
     turns = rng.uniform(0.02, 0.98, (count, 1))
     return (turns - 0.25) * np.pi if has_raw_angle(model) else logit(turns)
 
@@ -72,11 +72,16 @@ def read_levels(heads, model, activate=sigmoid):
 
 
 def keypoints_of(channels, grid, model):
-    points = channels.reshape(len(grid), model.num_keypoints, 3)
+    points = channels.reshape(len(grid), model.num_keypoints, -1)
     offset = points[..., :2]
     cell = grid.cell[:, None]
     in_cells = offset + cell + 0.5 if model.family == "yolo26" else 2 * offset + cell
-    return np.concatenate([in_cells * grid.stride[:, None], sigmoid(points[..., 2:])], axis=-1)
+    return with_visibility(in_cells * grid.stride[:, None], sigmoid(points[..., 2:]))
+
+
+def with_visibility(xy, visibility):
+    """Where a model gives none, every point is visible."""
+    return np.concatenate([xy, visibility if visibility.size else np.ones_like(xy[..., :1])], -1)
 
 
 def rotated_boxes_of(distances, channel, grid, model):
@@ -102,12 +107,30 @@ def read_activated(heads, model):
     return read_levels(heads, model, activate=unchanged)
 
 
-def decoded_extras(cells):
+def make_rockchip(rng, model):
+    """Each level has bins, probabilities, and their sum, which says nothing new."""
+    heads = make_activated(rng, model)
+    sums = [head.sum(axis=1, keepdims=True).clip(max=1) for head in heads["class"]]
+    return {"box": heads["box"], "class": heads["class"], "sum": sums} | heads
+
+
+def make_flattened(rng, model):
+    """[1, A, 64] and [1, A, nc]."""
+    grid = Grid.of(model)
+    return {role: [grid.to_table(maps)[None]] for role, maps in make_levels(rng, model).items()}
+
+
+def read_flattened(heads, model):
+    grid = Grid.of(model)
+    return read_levels({role: grid.to_maps(table[0]) for role, (table,) in heads.items()}, model)
+
+
+def decoded_extras(cells, model):
     """The columns that follow the classes in an exported or end-to-end row."""
     if cells.coefficients is not None:
         return cells.coefficients
     if cells.keypoints is not None:
-        return cells.keypoints.reshape(len(cells.xyxy), -1)
+        return cells.keypoints[..., : model.point_depth].reshape(len(cells.xyxy), -1)
     if cells.obb is not None:
         return cells.obb[:, 4:]
     return np.empty((len(cells.xyxy), 0))
@@ -117,7 +140,8 @@ def with_decoded_extras(cells, box, extras, model):
     if model.task == "seg":
         cells.coefficients = extras
     if model.task == "pose":
-        cells.keypoints = extras.reshape(len(extras), model.num_keypoints, 3)
+        points = extras.reshape(len(extras), model.num_keypoints, -1)
+        cells.keypoints = with_visibility(points[..., :2], points[..., 2:])
     if model.task == "obb":
         cells.obb = np.hstack([box, extras])
     return cells
@@ -139,7 +163,7 @@ def make_exported(rng, model, normalized=False):
         box = box / np.tile(model.size, 2)
         if model.task == "pose":
             cells.keypoints[..., :2] /= model.size
-    table = np.hstack([box, cells.scores, decoded_extras(cells)])
+    table = np.hstack([box, cells.scores, decoded_extras(cells, model)])
     return with_prototypes(table.T, level_heads)
 
 
@@ -168,9 +192,18 @@ def make_end_to_end(rng, model):
     cells = read_levels(level_heads, model)
     box = cells.obb[:, :4] if model.task == "obb" else cells.xyxy
     score = cells.scores.max(axis=1)
-    table = np.column_stack([box, score, cells.scores.argmax(axis=1), decoded_extras(cells)])
+    table = np.column_stack([box, score, cells.scores.argmax(axis=1), decoded_extras(cells, model)])
     best = np.argsort(-score)[:END_TO_END_ROWS]
     return with_prototypes(table[best], level_heads)
+
+
+def make_after_nms(rng, model):
+    """The same rows, but the unused ones are zeros. Rotated ones keep their boxes."""
+    heads = make_end_to_end(rng, model)
+    rows = heads["table"][0][0]
+    cleared = 4 if model.task == "obb" else slice(None)
+    rows[rows[:, 4] < 0.1, cleared] = 0
+    return heads
 
 
 def read_end_to_end(heads, model):
@@ -184,12 +217,43 @@ WITH_NMS = [
     *("yolov8", "yolov8-seg", "yolov8-pose", "yolov8-obb"),
     *("yolov9", "yolov9-seg"),
     *("yolo11", "yolo11-seg", "yolo11-pose", "yolo11-obb"),
+    *("yolo12", "yolo12-seg", "yolo12-pose", "yolo12-obb"),
 ]
 NMS_FREE = [
     *("yolov10", "yolov10-seg"),
     *("yolo26", "yolo26-seg", "yolo26-pose", "yolo26-obb"),
 ]
+WITHOUT_VISIBILITY = {"needs_class_count": True, "options": {"point_depth": 2}}
 LAYOUTS = [
+    Layout(
+        "Rockchip", ["yolov8", "yolov8-seg"], make_rockchip, read_activated, BEST_CLASS_WITH_NMS
+    ),
+    Layout("flattened", ["yolov8", "yolov9"], make_flattened, read_flattened, BEST_CLASS_WITH_NMS),
+    Layout(
+        "x and y levels",
+        ["yolov8-pose"],
+        make_levels,
+        read_levels,
+        BEST_CLASS_WITH_NMS,
+        **WITHOUT_VISIBILITY,
+    ),
+    Layout(
+        "x and y exported",
+        ["yolov8-pose"],
+        make_exported,
+        read_exported,
+        BEST_CLASS_WITH_NMS,
+        fits_8_bits=False,
+        **WITHOUT_VISIBILITY,
+    ),
+    Layout(
+        "after NMS",
+        WITH_NMS,
+        make_after_nms,
+        read_end_to_end,
+        Policy(has_had_nms=True),
+        fits_8_bits=False,
+    ),
     Layout("levels", WITH_NMS, make_levels, read_levels, BEST_CLASS_WITH_NMS, joinable=True),
     Layout(
         "levels",

@@ -103,7 +103,7 @@ bbc_result bbc_pack_boxes(const float *corners, bool are_planes, const float *sc
 /* Writes for each box whether x2 > x1 and y2 > y1, as 1 or 0. */
 void bbc_mark_boxes_with_area(const float *corners, bool are_planes, size_t count, uint8_t *marks);
 
-/* ---- Raw heads (fields.c, vote.c, scan.c, survey.c, prototypes.c) -------------------------- */
+/* ---- Raw heads (fields.c, vote.c, scan.c, bins.c, survey.c, select.c, prototypes.c) -------- */
 
 enum bbc_dtype {
     BBC_FLOAT32,
@@ -198,6 +198,12 @@ typedef struct {
 bbc_result bbc_scan(const bbc_head *heads, size_t head_count, const bbc_scan_options *options,
                     size_t limit, int32_t *work, size_t capacity);
 
+enum { BBC_MAX_BINS = 16 /* of a distance in YOLOv8 and its successors */ };
+
+/* `logits` has `groups` runs of `bins` planes of `count`. For each run, writes a plane of the mean
+ * bin under their softmax. */
+bbc_result bbc_mean_bins(const float *logits, size_t groups, size_t bins, size_t count, float *out);
+
 /* What a real model's confident boxes keep to. */
 typedef struct {
     float confident;     /* the score above which a box counts */
@@ -213,6 +219,23 @@ enum bbc_verdict { BBC_PLAUSIBLE, BBC_INSIDE_OUT, BBC_FAR_OUTSIDE };
  * candidate's position: NOT_FINITE. */
 bbc_result bbc_survey_boxes(const float *planes, size_t plane_count, const int32_t *candidates,
                             size_t count, const bbc_box_rules *rules);
+
+enum { BBC_ROTATED_PLANES = 5 /* cx, cy, w, h and radians, where other boxes have four corners */ };
+
+typedef struct {
+    const bbc_box_rules *rules; /* or NULL */
+    bool suppresses;            /* otherwise there is no NMS */
+    bool agnostic;              /* classes suppress each other */
+    float iou_threshold;
+    size_t top_k;
+} bbc_selection;
+
+/* Surveys the candidates' boxes, and returns how many of the best NMS leaves. `out` gets those as
+ * candidates, and then each one's box as a row of floats' bits; it has room for `top_k` or `count`,
+ * whichever is less. Only NMS needs `work`. Faults: the survey's, and MISMATCH at its verdict. */
+size_t bbc_select_work_length(size_t count);
+bbc_result bbc_select(const float *planes, size_t plane_count, const int32_t *candidates,
+                      size_t count, const bbc_selection *selection, int64_t *work, int32_t *out);
 
 enum { BBC_MAX_PROTOTYPES = 32 /* what every YOLO uses; a tile of them fits in 4 KiB */ };
 
@@ -233,7 +256,8 @@ enum { BBC_MAX_NMS_BOXES = 16777216 /* 2^24, whose work still fits a 32-bit mach
  * bbc_nms_work_length(count) words. Faults, at the index of the box: NOT_FINITE. */
 size_t bbc_nms_work_length(size_t count);
 
-/* Greedy NMS on x1, y1, x2, y2, given as rows or as `planar` planes. */
+/* Greedy NMS on x1, y1, x2, y2, given as rows or as `planar` planes. Without `scores`, they are
+ * sorted best first already. */
 bbc_result bbc_nms(const float *boxes, bool planar, const float *scores, const int32_t *groups,
                    size_t count, float threshold, size_t top_k, int32_t *work, int64_t *kept);
 

@@ -218,9 +218,10 @@ bbc_result bbc_nms(const float *values, bool planar, const float *scores, const 
         return fault(BBC_NOT_FINITE, planar ? finite % count : finite / 4);
     candidate *order = (candidate *)work;
     for (size_t i = 0; i < count; i++) {
-        if (isnan(scores[i]))
+        float score = scores ? scores[i] : 0;
+        if (isnan(score))
             return fault(BBC_NOT_FINITE, i);
-        order[i] = (candidate){key_of_score(scores[i]), (int32_t)i, 0};
+        order[i] = (candidate){key_of_score(score), (int32_t)i, 0};
     }
     rank_candidates(order, order + count, count);
 

@@ -34,7 +34,22 @@ VECTORISED(void, combine_tile,
             uint8_t *out),
            (prototypes, channels, coefficients, plane_length, out))
 
+/* Where channels come last, one run is converted and then turned, as only runs are vectorised. */
+static void load_cells(const view *field, size_t cell, size_t count, tile *out) {
+    float cells[TILE * BBC_MAX_PROTOTYPES];
+    field->kernels->read(field, cell * BBC_MAX_PROTOTYPES, 1, count * BBC_MAX_PROTOTYPES, cells);
+    for (size_t i = 0; i < count; i++)
+        for (size_t channel = 0; channel < BBC_MAX_PROTOTYPES; channel++)
+            out->values[channel][i] = cells[i * BBC_MAX_PROTOTYPES + channel];
+}
+
 static void load_tile(const view *field, size_t cell, size_t count, tile *out) {
+    bool is_one_run = field->channels == BBC_MAX_PROTOTYPES && field->channel_stride == 1 &&
+                      field->cell_stride == BBC_MAX_PROTOTYPES;
+    if (is_one_run) {
+        load_cells(field, cell, count, out);
+        return;
+    }
     for (size_t channel = 0; channel < field->channels; channel++)
         field->kernels->read(field, cell * field->cell_stride + channel * field->channel_stride,
                              field->cell_stride, count, out->values[channel]);

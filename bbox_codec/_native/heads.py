@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import FormatError
 from ._ffi import NULL, checked, fault, ffi, lib
+from .candidates import Candidates, Floats
 
 Array = NDArray[Any]
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int32]
 
 # NumPy has no bfloat16, so its bits travel under a type that no head has otherwise.
 BFLOAT16 = np.dtype([("bfloat16", np.uint16)], align=True)
@@ -42,11 +40,8 @@ _FLOATS = ffi.typeof("float[]")
 _HEADS = ffi.typeof("bbc_head[]")
 _FLOAT32 = np.dtype(np.float32)
 _INT32 = np.dtype(np.int32)
-_PLANES = lib.BBC_CANDIDATE_PLANES
-_POSITIONS, _CLASSES, _SCORES, _SLOTS = range(_PLANES)
 _SCAN_WORDS = lib.BBC_SCAN_WORDS
 _SPARE_CANDIDATES = 256
-_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 class Field(NamedTuple):
@@ -177,113 +172,7 @@ class BadLabel(Exception):
     """The argument is the position of a label that is not a class number."""
 
 
-class Verdict(IntEnum):
-    PLAUSIBLE = lib.BBC_PLAUSIBLE
-    INSIDE_OUT = lib.BBC_INSIDE_OUT
-    FAR_OUTSIDE = lib.BBC_FAR_OUTSIDE
-
-
-class BoxRules:
-    """What most boxes that score above `confident` must keep to."""
-
-    __slots__ = ("_pointer",)
-
-    def __init__(
-        self,
-        confident: float,
-        least_side: float,
-        centre_low: Sequence[float],
-        centre_high: Sequence[float],
-    ) -> None:
-        self._pointer = _new("bbc_box_rules *", (confident, least_side, centre_low, centre_high))
-
-
-class Candidates:
-    """Cells with a class and a score each, best first. Nothing changes them once they are made."""
-
-    __slots__ = ("_table", "_words", "count")
-
-    def __init__(self, table: Ints, words: Any = None) -> None:
-        self._table = table
-        self._words = words
-        self.count: int = table.shape[1]
-
-    @classmethod
-    def at(cls, positions: NDArray[np.integer[Any]]) -> "Candidates":
-        """Just these cells, to read values from."""
-        table = np.zeros((_PLANES, len(positions)), _INT32)
-        table[_POSITIONS] = positions
-        return cls(table)
-
-    @classmethod
-    def spread(cls, cells: int, most: int) -> "Candidates":
-        """Some of that many cells. Steps of the golden ratio follow no grid's rows or columns."""
-        if cells <= most:
-            return cls.at(np.arange(cells))
-        return cls.at((np.arange(most) * _GOLDEN_RATIO % 1 * cells).astype(_INT32))
-
-    @classmethod
-    def merged(cls, parts: Sequence["Candidates"], first_positions: Sequence[int]) -> "Candidates":
-        """The candidates of several roles, as if those were one."""
-        table = np.concatenate([part._table for part in parts], axis=1)
-        table[_POSITIONS] += np.repeat(first_positions, [part.count for part in parts])
-        best_first = np.argsort(
-            -table[_SCORES], kind="stable"
-        )  # positive floats order as their bits
-        return cls(table.take(best_first, 1))
-
-    @property
-    def position(self) -> Ints:
-        position: Ints = self._table[_POSITIONS]
-        return position
-
-    @property
-    def class_id(self) -> Ints:
-        class_id: Ints = self._table[_CLASSES]
-        return class_id
-
-    @property
-    def score(self) -> Floats:
-        score: Floats = self._table[_SCORES].view(_FLOAT32)
-        return score
-
-    @property
-    def slot(self) -> Ints:
-        slot: Ints = self._table[_SLOTS]
-        return slot
-
-    def take(self, indices: NDArray[np.intp]) -> "Candidates":
-        return Candidates(self._table.take(indices, 1))
-
-    def copy(self) -> "Candidates":
-        """The same without the scan's large buffer, which a result must not keep alive."""
-        return Candidates(self._table.copy())
-
-    def survey(self, boxes: Floats, rules: BoxRules | None) -> int:
-        """The `Verdict` on their C-ordered planes of boxes, which must all be finite."""
-        words = self._words or _from_buffer(_WORDS, self._table)
-        planes = _from_buffer(_FLOATS, _checked_planes(boxes, self.count))
-        limits = NULL if rules is None else rules._pointer
-        verdict: int = lib.bbc_survey_boxes(planes, len(boxes), words, self.count, limits)
-        if verdict >= 0:
-            return verdict
-        code, position = fault(verdict)
-        if code == lib.BBC_NOT_FINITE:
-            raise FormatError(
-                f"expected a finite box at position {position}, found NaN or infinity"
-            )
-        return checked(verdict)
-
-
-def _checked_planes(planes: Floats, count: int) -> Floats:
-    if planes.dtype is not _FLOAT32 or planes.shape[1] != count:
-        raise RuntimeError(
-            f"expected float32 planes of {count}, found {planes.dtype} {planes.shape}"
-        )
-    return planes
-
-
-_NO_CANDIDATES = np.empty((_PLANES, 0), _INT32)
+_NO_CANDIDATES = Candidates.spread(0, 0)
 
 
 class Heads:
@@ -300,14 +189,14 @@ class Heads:
     ) -> None:
         self.rows = rows
         self._count = len(arrays)
-        pointers: list[Any] = []
+        try:
+            pointers = [_from_buffer(_BYTES, array) for array in arrays]
+        except ValueError:  # not all are C-ordered
+            pointers = [_from_buffer(_BYTES, _underlying(array)) for array in arrays]
         self._pointers = pointers
-        structs = []
-        for number, array in enumerate(arrays):
-            data = _from_buffer(_BYTES, array if array.flags.c_contiguous else _underlying(array))
-            pointers.append(data)
-            structs.append((data, len(data), 0 if not rows or number in whole else rows))
-        self._structs = _new(_HEADS, structs)
+        self._structs = _new(_HEADS, [(data, len(data), rows or 0) for data in pointers])
+        for number in whole:
+            self._structs[number].most_cells = 0
 
     def vote(self, question: Question) -> bool:
         if self.rows == 0:
@@ -319,33 +208,34 @@ class Heads:
         """The best `limit` candidates."""
         most = scan.per_cell * (scan.cells if self.rows is None else self.rows)
         if not most:
-            return Candidates(_NO_CANDIDATES)
+            return _NO_CANDIDATES
         if limit > most:
             limit = most
-        capacity = min(2 * limit + _SPARE_CANDIDATES, most + 1)
+        capacity = 2 * limit + _SPARE_CANDIDATES
+        if capacity > most:
+            capacity = most + 1
         work = _empty(_SCAN_WORDS * capacity, _INT32)
         words = _from_buffer(_WORDS, work)
         count = lib.bbc_scan(self._structs, self._count, scan._pointer, limit, words, capacity)
         if count < 0:
             raise _scan_error(count)
-        return Candidates(work[: _PLANES * count].reshape(_PLANES, count), words)
+        return Candidates(work, words, count)
 
     def gather(self, role: Role, candidates: Candidates, slots: int = 1) -> Floats:
         """A new plane for each of the role's channels in a slot, dequantized."""
         count = candidates.count
         planes = _empty((role.channels // slots, count), _FLOAT32)
         if count:
-            words = candidates._words or _from_buffer(_WORDS, candidates._table)
             out = _from_buffer(_FLOATS, planes)
             result = lib.bbc_gather(
-                self._structs, self._count, role._pointer, words, count, slots, out
+                self._structs, self._count, role._pointer, candidates.words, count, slots, out
             )
             if result < 0:
                 checked(result)
         return planes
 
     def combine_prototypes(
-        self, prototypes: Role, width: int, coefficients: Floats, regions: Ints
+        self, prototypes: Role, width: int, coefficients: Floats, regions: Floats
     ) -> NDArray[np.uint8]:
         """A mask for each column of `coefficients`, filled within that column of `regions`."""
         count = coefficients.shape[1]
@@ -379,6 +269,8 @@ def span(array: Array) -> int:
 
 
 def _underlying(array: Array) -> Array:
+    if array.flags.c_contiguous:
+        return array
     return np.lib.stride_tricks.as_strided(
         array, (span(array),), (array.itemsize,), writeable=False
     )

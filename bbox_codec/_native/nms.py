@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from ..errors import FormatError
 from ._ffi import NULL, checked, fault, ffi, lib, pointer
-from .heads import Floats, Ints
+from .candidates import Floats, Ints
 
 Indices = NDArray[np.intp]
 
 _MAX_BOXES = lib.BBC_MAX_NMS_BOXES
 _INT64 = np.dtype(np.int64)
 _INDICES_NEED_A_CAST = np.dtype(np.intp) != _INT64
-_ROTATED_PLANES = 5
+_FLOAT32 = np.dtype(np.float32)
 _FLOATS = ffi.typeof("float[]")
 _WORDS = ffi.typeof("int32_t[]")
 _INDICES = ffi.typeof("int64_t[]")
@@ -30,15 +30,18 @@ def suppress(
     threshold: float,
     top_k: int | None,
 ) -> Indices:
-    """The boxes to keep, of C-ordered rows of corners, or planes of them.
+    """The boxes to keep, of aligned and C-ordered rows of corners, or planes of them.
 
-    Five planes are rotated boxes, which must be sorted best first. Only boxes of one group suppress
-    each other.
+    Only boxes of one group suppress each other.
     """
     count = len(score)
-    is_rotated = planar and len(boxes) == _ROTATED_PLANES
-    if boxes.size != count * (_ROTATED_PLANES if is_rotated else 4):
-        raise RuntimeError(f"expected {count} boxes, found shape {boxes.shape}")
+    has_the_types = boxes.dtype == score.dtype == _FLOAT32
+    if (
+        boxes.size != 4 * count
+        or not has_the_types
+        or (groups is not None and len(groups) != count)
+    ):
+        raise RuntimeError(f"expected {count} float32 boxes, found {boxes.dtype} {boxes.shape}")
     if count > _MAX_BOXES:
         raise ValueError(f"expected at most {_MAX_BOXES} boxes for NMS, found {count}")
     if top_k is None or top_k > count:
@@ -46,13 +49,10 @@ def suppress(
     work = _uninitialised(_WORDS, lib.bbc_nms_work_length(count))
     kept = np.empty(top_k, _INT64)
     out = _from_buffer(_INDICES, kept)
-    values = pointer(boxes)
+    values = _from_buffer(_FLOATS, boxes)
+    scores = _from_buffer(_FLOATS, score)
     grouped = NULL if groups is None else pointer(groups)
-    if is_rotated:
-        result = lib.bbc_nms_rotated(values, grouped, count, threshold, top_k, work, out)
-    else:
-        scores = pointer(score)
-        result = lib.bbc_nms(values, planar, scores, grouped, count, threshold, top_k, work, out)
+    result = lib.bbc_nms(values, planar, scores, grouped, count, threshold, top_k, work, out)
     if result < 0:
         raise _error(result)
     indices: Any = kept[:result]

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._native.heads import BoxRules, Candidates, Heads, Verdict
+from .._native.candidates import BoxRules, Candidates, Verdict
+from .._native.heads import Heads
 from ..errors import FormatError
 from ..geometry import Floats, Size
 from ._evidence import PROBABILITIES, Evidence

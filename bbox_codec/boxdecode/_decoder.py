@@ -144,13 +144,13 @@ class BoxDecoder(Options):
         """
         if width is None and height is None:
             width, height = self._source_size()
+        planner = self._planner or self._new_planner()
         if placement is None:
-            unmapping = _usual_unmapping(width, height, self.model_size, self._resize())
+            unmapping = _usual_unmapping(width, height, self.model_size, planner.resize)
         else:
             unmapping = _given_unmapping(width, height, placement)
         arrays, hints = as_arrays(heads)
-        plans = (self._planner or self._new_planner()).plans_for(arrays, hints)
-        plan, frame = _pipeline.open_frame(plans, arrays)
+        plan, frame = _pipeline.open_frame(planner.plans_for(arrays, hints), arrays)
         return _pipeline.decode(plan, frame, unmapping)
 
     def batch(
@@ -209,14 +209,12 @@ class BoxDecoder(Options):
             FormatError: if the shapes or values do not fit the type and options.
         """
         arrays, hints = as_arrays(heads)
-        plans = (self._planner or self._new_planner()).plans_for(arrays, hints)
+        planner = self._planner or self._new_planner()
+        plans = planner.plans_for(arrays, hints)
         plan, frame = _pipeline.open_frame(plans, arrays)
-        text = describe(plan, frame, arrays, self._resize(), len(plans) > 1)
+        text = describe(plan, frame, arrays, planner.resize, plans)
         print(text)
         return text
-
-    def _resize(self) -> Resize:
-        return self.resize or families.BY_TYPE[self.decode_type].resize
 
     def _source_size(self) -> Size:
         if self.source_size is None:

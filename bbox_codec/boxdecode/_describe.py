@@ -1,6 +1,7 @@
 """Every decision about a frame's heads, in words."""
 
 from .._native.heads import BFLOAT16, Array, Heads
+from ._evidence import most_like_classes
 from ._plan import Plan
 
 _UNITS = {
@@ -11,7 +12,9 @@ _UNITS = {
 }
 
 
-def describe(plan: Plan, heads: Heads, arrays: list[Array], resize: str, is_a_choice: bool) -> str:
+def describe(
+    plan: Plan, heads: Heads, arrays: list[Array], resize: str, choices: list[Plan]
+) -> str:
     options = plan.options
     layout = plan.layout
     strides = layout.strides or sorted({block.stride for block in layout.blocks} - {0})
@@ -22,7 +25,7 @@ def describe(plan: Plan, heads: Heads, arrays: list[Array], resize: str, is_a_ch
         "strides": ", ".join(map(str, strides)),
         "rows": "" if heads.rows is None else f"{heads.rows} in use",
         "classes": str(layout.num_classes or "numbered in each row"),
-        "order": _order(plan, heads) if is_a_choice else "",
+        "order": _order(choices, heads) if len(choices) > 1 else "",
         "scores": _scores(plan, logits),
         "coords": _coords(plan, heads),
         "keypoints": _keypoints(plan, heads),
@@ -42,8 +45,8 @@ def _why(stated: object, is_open: bool) -> str:
     return " (from most cells' values)" if is_open else " (by the layout)"
 
 
-def _order(plan: Plan, heads: Heads) -> str:
-    if plan.evidence.holds_classes(heads):
+def _order(choices: list[Plan], heads: Heads) -> str:
+    if most_like_classes([choice.evidence for choice in choices], heads) is not None:
         return "of the heads of equal shape, the class head is the one that looks like scores"
     return "heads of equal shape are taken in their usual order, as none looks like scores"
 

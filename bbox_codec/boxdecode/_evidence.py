@@ -1,10 +1,12 @@
 """Settles what shapes leave open by asking most cells, so that no single one can flip it."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .._native.heads import Candidates, Heads, Question, Role
+from .._native.candidates import Candidates
+from .._native.heads import Heads, Question, Role
 from ._family import Maths
 from ._survivors import Reader, Unit
 
@@ -20,6 +22,12 @@ _BACKGROUND_PROBABILITIES = -0.02, 0.02
 _CLEAR_LEAD = 0.9  # of a background that is a logit, or a probability, over every class
 _CELLS_ASKED = 64
 _CLASSES_ASKED = 4  # one negative value shows a logit, so more would only cost time
+
+Test = Callable[[Heads], bool]
+
+
+def _most_say(answer: bool, question: Question) -> Test:
+    return lambda heads: heads.vote(question) == answer
 
 
 class Evidence:
@@ -41,17 +49,16 @@ class Evidence:
         box_role = "box" if "box" in roles else "size"
         centres = reader.part(box_role, 0, 2)
         if maths.box_format == "xyxy":
-            self._are_fractions = self._ask(roles[box_role], _FRACTIONS)
+            # One row may be all that there is, but selected rows do not stray.
+            limits = _FRACTIONAL_CENTRES if reader.layout.rows else _FRACTIONS
+            self._are_fractions = self._ask(roles[box_role], limits)
         else:
             self._are_fractions = self._ask(centres, _FRACTIONAL_CENTRES)
         self._are_cell_offsets = self._ask(centres, _CELL_OFFSETS)
         self._are_in_the_picture = self._ask(roles[box_role], PROBABILITIES)
         self._could_be_logits = self._ask(roles[box_role], _BOX_LOGITS)
         self._points_are_fractions = self._ask(roles.get("keypoints", centres), _FRACTIONS)
-        self._class_tests = [
-            Question(roles["class"], *limits)
-            for limits in (_BACKGROUND_LOGITS, _BACKGROUND_PROBABILITIES)
-        ]
+        self.class_tests = self._class_tests()
         stated = reader.options.scores
         is_known = stated or maths.scoring == "probability"
         self._known_logits = stated == "logit" if is_known else None
@@ -59,13 +66,25 @@ class Evidence:
     def _ask(self, role: Role, limits: tuple[float, float]) -> Question:
         return Question(role, *limits, gate=self._gate)
 
-    def holds_classes(self, heads: Heads) -> bool:
-        """Whether this layout's class head is clearly one, where heads of equal shape compete."""
-        if self._maths.scoring != "softmax":
-            return any(map(heads.vote, self._class_tests))
-        if self._maths.box_format:  # its rival is a head of fractions
-            return not heads.vote(self._scores_are_probabilities)
-        return self._background_leads(heads)
+    def _class_tests(self) -> list[Test]:
+        """Signs that this layout's class head is one, the clearest first."""
+        if self._maths.scoring == "softmax":
+            rival_is_fractions = self._maths.box_format is not None
+            return [self.look_like_logits if rival_is_fractions else self._background_leads]
+        classes = self._reader.roles["class"]
+        tests = [
+            _most_say(True, Question(classes, *_BACKGROUND_LOGITS)),
+            _most_say(True, Question(classes, *_BACKGROUND_PROBABILITIES)),
+            # Quantized probabilities are mostly 0, but so is an unused head, so this comes later.
+            _most_say(True, Question(classes, *_BACKGROUND_PROBABILITIES, zeros_abstain=False)),
+        ]
+        if "objectness" in self._reader.roles and classes.channels == 4:
+            # Such classes are not trained on background. But most boxes are larger than a cell,
+            # and two classes are seldom likely at once.
+            sizes = self._reader.part("class", 2, 2)
+            tests.append(_most_say(False, Question(sizes, 0, math.inf)))
+            tests.append(_most_say(True, Question(classes, *PROBABILITIES)))
+        return tests
 
     def _background_leads(self, heads: Heads) -> bool:
         """Logits for a softmax have no range of their own, but most cells are background."""
@@ -105,3 +124,12 @@ class Evidence:
         if len(self._units) == 1:
             return self._units[0]
         return "normalized" if heads.vote(self._points_are_fractions) else "pixels"
+
+
+def most_like_classes(choices: Sequence[Evidence], heads: Heads) -> int | None:
+    """Which of the layouts that differ in their class head the values bear out, if any."""
+    for tests in zip(*(choice.class_tests for choice in choices)):
+        for number, test in enumerate(tests):
+            if test(heads):
+                return number
+    return None

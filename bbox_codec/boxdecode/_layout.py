@@ -38,7 +38,7 @@ def heads_of(arrays: Sequence[Array], hints: Sequence[str] = ()) -> list[Head]:
         strides = tuple(stride // array.itemsize for stride in array.strides)
         hint = hints[number] if hints else None
         heads.append(Head(number, array.shape, strides, array.dtype.kind in "iu", hint))
-    return heads
+    return sorted(heads, key=lambda head: head.hint != "box")  # of equal depths, boxes come first
 
 
 class Block(NamedTuple):
@@ -56,6 +56,7 @@ class Rows(NamedTuple):
     axes: dict[int, int]  # for each head with rows, the axis that counts them
     count_head: int | None = None  # says how many rows are in use
     image_column: tuple[int, int] | None = None  # a head and column: each row's frame, or -1
+    whole: tuple[int, ...] = ()  # the heads that are read in full, which are prototypes
 
 
 class Layout(NamedTuple):

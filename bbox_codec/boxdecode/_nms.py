@@ -53,7 +53,7 @@ def nms(
     planar = boxes.strides[0] == 4
     boxes = _packed(boxes.T if planar else boxes)
     kept = suppress(boxes, planar, _narrowed(score, _FLOAT32), groups, iou_threshold, top_k)
-    return kept.astype(_INT64, copy=False)
+    return kept if kept.dtype is _INT64 else kept.astype(_INT64)
 
 
 def _packed(array: NDArray[Any]) -> NDArray[Any]:

@@ -34,21 +34,25 @@ _HINTS = {
     "box": ("boxes", "pred_boxes", "det_boxes", "detection_boxes", "dets"),
     "label": ("labels", "classes", "det_classes", "detection_classes"),
     "class": ("logits", "pred_logits", "scores", "det_scores", "detection_scores"),
-    "count": ("num_dets", "num_detections"),
+    "count": ("num_dets", "num_detections", "num_boxes", "num", "count"),
 }
 _HINT_BY_NAME = {name: hint for hint, names in _HINTS.items() for name in names}
 _MAX_NESTING = 4
+_NDARRAY = np.ndarray
 
 
 def as_arrays(outputs: Any) -> tuple[list[Array], Hints]:
     """Each head as an aligned array with positive strides, which is a view where it can be."""
-    if type(outputs) is np.ndarray:
-        return [_as_array(outputs)], ()
-    if type(outputs) is list and len(outputs) > 1:
-        return [_as_array(tensor) for tensor in _tensors_in(outputs)], ()
+    if type(outputs) is _NDARRAY:
+        outputs = [outputs]
+    if type(outputs) is list:
+        for array in outputs:
+            is_ready = type(array) is _NDARRAY and array.dtype in DTYPE_CODES and array.flags.carray
+            if not is_ready:
+                break
+        else:
+            return outputs, ()  # nothing replaces such arrays, so the list is left as it is
     is_one_frame_of_many = isinstance(outputs, (list, tuple)) and len(outputs) == 1
-    if is_one_frame_of_many and type(outputs[0]) is np.ndarray:
-        return [_as_array(outputs[0])], ()
     if is_one_frame_of_many and isinstance(outputs[0], Mapping):  # as torchvision returns it
         outputs = outputs[0]
     if isinstance(outputs, Mapping):
@@ -64,8 +68,8 @@ def _from_mapping(outputs: Mapping[Any, Any]) -> tuple[list[Array], Hints]:
     has_each_once = len(by_hint) == sum(hint is not None for hint, _ in hinted)
     if "box" not in by_hint or len(by_hint) < 2 or not has_each_once:
         return [_as_array(tensor) for tensor in _tensors_in([value for _, value in entries])], ()
-    hints = tuple(hint for hint in _HINTS if hint in by_hint)
-    return [_as_array(by_hint[hint]) for hint in hints], hints
+    # They keep their order, which is that of `quantization`.
+    return [_as_array(value) for value in by_hint.values()], tuple(by_hint)
 
 
 def _name_of(key: Any) -> str:

@@ -3,21 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._native.heads import Array, BadLabel, Candidates, Heads, Ints, ScoreTooHigh
+from .._native.candidates import ROTATED_PLANES, Candidates, ImplausibleBoxes, Selected
+from .._native.heads import Array, BadLabel, Heads, ScoreTooHigh
 from .._native.nms import suppress
 from ..detections import Detections, adopt
 from ..errors import FormatError
 from ..geometry import Floats
-from ..geometry.planes import sides_of
 from ..geometry.unmapping import Unmapping
 from . import _contradictions
+from ._evidence import most_like_classes
 from ._plan import Plan
 from ._rows import heads_with_rows
-from ._survivors import Survivors, Unit
+from ._survivors import Survivors
 
 _MORE_CANDIDATES = 16
-_ROTATED_PLANES = 5
-_MASK_MARGINS = np.array([[-1], [-1], [2], [2]], np.float32)  # a cell around the box, rounded out
+_MASK_MARGINS = np.array([-1, -1, 2, 2], np.float32)  # a cell around the box, rounded out
 
 
 def open_frame(plans: list[Plan], arrays: list[Array]) -> tuple[Plan, Heads]:
@@ -26,7 +26,7 @@ def open_frame(plans: list[Plan], arrays: list[Array]) -> tuple[Plan, Heads]:
     rows = plan.layout.rows
     heads = heads_with_rows(arrays, rows, plan.reader.types) if rows else Heads(arrays)
     if len(plans) > 1:
-        plan = next((choice for choice in plans if choice.evidence.holds_classes(heads)), plan)
+        plan = plans[most_like_classes([choice.evidence for choice in plans], heads) or 0]
     if not plan.is_confirmed:
         with np.errstate(all="ignore"):
             plan.is_confirmed = _contradictions.check_frame(
@@ -38,63 +38,8 @@ def open_frame(plans: list[Plan], arrays: list[Array]) -> tuple[Plan, Heads]:
 @np.errstate(all="ignore")  # what overflows is refused as not finite
 def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
     logits = plan.evidence.are_logits(heads)
-    chosen, boxes, unit = _select(plan, heads, logits, unmapping)
-    masks = _masks(plan, heads, chosen, boxes) if plan.layout.prototypes else None
-    if len(boxes) == _ROTATED_PLANES:
-        found = adopt(unmapping.rotated(boxes).T, chosen.score, chosen.class_id, unmapping.size)
-        found.obb = boxes.T
-    else:
-        unmapping.boxes(boxes)
-        found = adopt(boxes.T, chosen.score, chosen.class_id, unmapping.size)
-    found.placement = unmapping.placement
-    found.model_size = plan.options.model_size
-    found.names = plan.options.names  # type: ignore[assignment]  # checked into a dict by id
-    if masks is not None:
-        found.masks = masks
-    if plan.maths.keypoints:
-        point_unit = plan.evidence.point_unit(heads) if chosen.count else unit
-        survivors = Survivors(plan.reader, heads, chosen, logits, unit, point_unit)
-        found.keypoints = _in_source_pixels(plan.maths.keypoints(survivors), unmapping)
-    return found
-
-
-def _select(
-    plan: Plan, heads: Heads, logits: bool, unmapping: Unmapping
-) -> tuple[Candidates, Floats, Unit]:
-    """The detections, their boxes in model pixels, and the unit that those were read in.
-
-    Greedy NMS needs only the best candidates to find its first top_k. So this starts with some, and
-    takes more in the rare case that those run out. The result is that of taking all.
-    """
-    policy = plan.policy
-    top_k = plan.options.top_k
-    limit = plan.first_limit
-    while True:
-        candidates = _scan(plan, heads, logits, limit)
-        are_all = candidates.count < limit or policy.proposals_per_level
-        unit = plan.evidence.box_unit(heads) if candidates.count else "pixels"
-        survivors = Survivors(plan.reader, heads, candidates, logits, unit)
-        boxes = plan.maths.boxes(survivors)
-        if verdict := candidates.survey(boxes, plan.box_rules):
-            raise _contradictions.box_error(verdict, plan.match, plan.options.model_size)
-        if policy.clip_to_picture:
-            unmapping.clip_in_model(boxes)
-        kept = _kept(plan, survivors, candidates, boxes)
-        if kept is None:
-            if are_all or candidates.count == top_k:
-                return candidates.copy(), boxes, unit
-        elif are_all or len(kept) == top_k:
-            return candidates.take(kept), boxes.take(kept, 1), unit
-        limit *= _MORE_CANDIDATES
-
-
-def _scan(plan: Plan, heads: Heads, logits: bool, limit: int) -> Candidates:
     try:
-        per_level = plan.policy.proposals_per_level
-        if per_level is None:
-            return heads.scan(plan.scans[logits], limit)
-        levels = [heads.scan(scan, per_level) for scan in plan.level_scans[logits]]
-        return Candidates.merged(levels, plan.reader.first_positions[:-1].tolist())
+        chosen, boxes, score, class_id = _select(plan, heads, logits, unmapping)
     except ScoreTooHigh as error:
         raise FormatError(
             f"expected probabilities, found a score above 1.05 at position {error.args[0]}: check "
@@ -102,46 +47,82 @@ def _scan(plan: Plan, heads: Heads, logits: bool, limit: int) -> Candidates:
         ) from None
     except BadLabel as error:
         raise _contradictions.label_error(f"row {error.args[0]}", plan.reader) from None
+    except ImplausibleBoxes as error:
+        model_size = plan.options.model_size
+        raise _contradictions.box_error(error.args[0], plan.match, model_size) from None
+
+    masks = _masks(plan, heads, chosen, boxes) if plan.layout.prototypes else None
+    if plan.is_rotated:
+        planes = boxes.reshape(-1, ROTATED_PLANES).T.copy()
+        found = adopt(unmapping.rotated(planes).T, score, class_id, unmapping.size)
+        found.obb = planes.T
+    else:
+        found = adopt(unmapping.boxes(boxes), score, class_id, unmapping.size)
+    found.placement = unmapping.placement
+    found.model_size = plan.options.model_size
+    if masks is not None:
+        found.masks = masks
+    if plan.maths.keypoints:
+        unit = plan.evidence.point_unit(heads) if chosen.count else "pixels"
+        points = plan.maths.keypoints(Survivors(plan.reader, heads, chosen, logits, unit))
+        found.keypoints = unmapping.points(points)
+    return found
 
 
-def _kept(
-    plan: Plan, survivors: Survivors, candidates: Candidates, boxes: Floats
-) -> NDArray[np.intp] | None:
-    """The candidates to keep, best first, or None for all of them."""
-    if plan.policy.proposals_per_level:
-        return _kept_proposals(plan, survivors, candidates, boxes)
-    threshold = plan.iou_threshold
-    if threshold is None or candidates.count < 2:
-        return None
-    groups = None if plan.options.agnostic else candidates.class_id
-    return suppress(boxes, True, candidates.score, groups, threshold, plan.options.top_k)
+def _select(plan: Plan, heads: Heads, logits: bool, unmapping: Unmapping) -> Selected:
+    """The detections, with their boxes in model pixels.
+
+    Greedy NMS needs only the best candidates to find its first top_k. So this starts with some, and
+    takes more in the rare case that those run out. The result is that of taking all.
+    """
+    policy = plan.policy
+    limit = plan.first_limit
+    while True:
+        if policy.proposals_per_level:
+            candidates = _best_of_each_level(plan, heads, logits, policy.proposals_per_level)
+        else:
+            candidates = heads.scan(plan.scans[logits], limit)
+        unit = plan.evidence.box_unit(heads) if candidates.count else "pixels"
+        boxes = plan.maths.boxes(Survivors(plan.reader, heads, candidates, logits, unit))
+        if policy.clip_to_picture:
+            candidates.require_finite(boxes)
+            unmapping.clip_in_model(boxes)
+        if policy.proposals_per_level:
+            kept = _kept_proposals(plan, candidates, boxes)
+            return candidates.take(kept).select(boxes.take(kept, 1), plan.selector)
+        selected = candidates.select(boxes, plan.selector)
+        if candidates.count < limit or selected[0].count == plan.options.top_k:
+            return selected
+        limit *= _MORE_CANDIDATES
 
 
-def _kept_proposals(
-    plan: Plan, survivors: Survivors, candidates: Candidates, boxes: Floats
-) -> NDArray[np.intp]:
-    large = np.flatnonzero((boxes[2:] - boxes[:2] >= plan.policy.min_side).all(axis=0))
-    top_k = plan.options.top_k
+def _best_of_each_level(plan: Plan, heads: Heads, logits: bool, limit: int) -> Candidates:
+    candidates = heads.scan(plan.scans[logits], limit + 1)
+    if candidates.count <= limit:  # so no level has too many
+        return candidates
+    levels = [heads.scan(scan, limit) for scan in plan.level_scans[logits]]
+    return Candidates.merged(levels, plan.reader.first_positions[:-1].tolist())
+
+
+def _kept_proposals(plan: Plan, candidates: Candidates, boxes: Floats) -> NDArray[np.intp]:
+    """NMS within each level, of the boxes that clipping has left an area."""
+    has_side = boxes[2:] - boxes[:2] >= plan.policy.min_side
+    (large,) = (has_side[0] & has_side[1]).nonzero()
     if plan.iou_threshold is None:
-        return large[:top_k]
-    levels: Ints = survivors.blocks()[large].astype(np.int32)
+        return large
+    ends = plan.reader.first_positions[1:]
+    levels = ends.searchsorted(candidates.position[large], "right").astype(np.int32)
     score = candidates.score[large]
+    top_k = plan.options.top_k
     return large[suppress(boxes.take(large, 1), True, score, levels, plan.iou_threshold, top_k)]
 
 
-def _masks(plan: Plan, heads: Heads, chosen: Candidates, xyxy: Floats) -> NDArray[np.uint8]:
+def _masks(plan: Plan, heads: Heads, chosen: Candidates, boxes: Floats) -> NDArray[np.uint8]:
     """Each detection's mask, computed for its box and one cell around it."""
-    reader = plan.reader
-    prototypes = reader.roles["prototypes"]
+    roles = plan.reader.roles
     width = plan.layout.prototypes.width if plan.layout.prototypes else 1
-    cells_per_pixel = sides_of((width, prototypes.cells // width)) / reader.model_sides
-    regions = np.floor(xyxy * cells_per_pixel).clip(-2, 2**24) + _MASK_MARGINS
-    coefficients = heads.gather(reader.roles["coefficients"], chosen)
-    return heads.combine_prototypes(prototypes, width, coefficients, regions.astype(np.int32))
-
-
-def _in_source_pixels(points: Floats, unmapping: Unmapping) -> Floats:
-    """From (points, 3, detections) to (detections, points, 3)."""
-    planes = points.transpose(1, 2, 0).copy()
-    unmapping.points(planes[:2].reshape(2, -1))
-    return np.ascontiguousarray(planes.transpose(1, 2, 0))
+    regions = np.floor(boxes.reshape(-1, 4) * plan.mask_cells_per_pixel)
+    regions += _MASK_MARGINS
+    regions = np.minimum(np.maximum(regions, 0), 2**24)
+    coefficients = heads.gather(roles["coefficients"], chosen)
+    return heads.combine_prototypes(roles["prototypes"], width, coefficients, regions.T)

@@ -5,13 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from .._native.candidates import Selector
 from .._native.heads import MAX_LABEL, Activation, Array, Role, Scan, Search, ValueType
+from ..geometry import Floats
 from . import _contradictions
 from ._evidence import Evidence
 from ._family import Match
-from ._layout import UNEVEN, Layout
+from ._layout import UNEVEN, Layout, grid_at
 from ._options import Options
 from ._survivors import Reader
+from .families import PROTOTYPE_STRIDE
 
 _CANDIDATES_PER_DETECTION = 16
 _MANY_DETECTIONS = 2**16
@@ -33,11 +36,15 @@ class Plan:
         self.reader = Reader(self.layout, _value_types(arrays, self.layout, options), options)
         _contradictions.check_steps(self.reader, match)
         self.evidence = Evidence(self.reader, self.maths)
-        self.box_rules = _contradictions.box_rules(match, options.model_size)
+        self.is_rotated = "angle" in self.reader.roles
         self.is_confirmed = False
         selection = self.policy.selection(options, "label" in self.reader.roles)
         self.every_class = selection.every_class
         self.iou_threshold = selection.iou_threshold
+        rules = _contradictions.box_rules(match, options.model_size)
+        # Proposals have had their NMS, level by level, before they are selected.
+        iou_threshold = None if self.policy.proposals_per_level else self.iou_threshold
+        self.selector = Selector(rules, iou_threshold, options.agnostic, options.top_k)
         self.first_limit = options.top_k or _MANY_DETECTIONS
         if self.iou_threshold is not None:
             self.first_limit *= _CANDIDATES_PER_DETECTION
@@ -49,6 +56,12 @@ class Plan:
         """As `scans`, with one for each level."""
         levels = [Role([block.fields["class"]], self.reader.types) for block in self.layout.blocks]
         return [[self._scan(level, logits) for level in levels] for logits in (False, True)]
+
+    @cached_property
+    def mask_cells_per_pixel(self) -> Floats:
+        """For x1, y1, x2 and y2."""
+        grid = grid_at(PROTOTYPE_STRIDE, self.options.model_size)
+        return np.tile(np.divide(grid, self.options.model_size, dtype=np.float32), 2)
 
     def _scan(self, classes: Role, logits: bool) -> Scan:
         roles = self.reader.roles

@@ -1,6 +1,7 @@
 """Finds the plans for a frame's heads, and keeps them for frames of the same shapes."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from .._native.heads import Array
@@ -14,6 +15,7 @@ from ._outputs import Hints, shapes_text
 from ._plan import Plan, heads_to_copy
 
 _MAX_KEPT_SHAPES = 1024
+_form_of = attrgetter("shape", "strides", "dtype")
 
 
 class Planned(NamedTuple):
@@ -25,6 +27,7 @@ class Planner:
     """For one set of options."""
 
     def __init__(self, options: Options, advice: str) -> None:
+        self.resize = options.resize or families.BY_TYPE[options.decode_type].resize
         self._options = options
         self._advice = advice
         self._by_shapes: dict[object, Planned] = {}
@@ -32,11 +35,7 @@ class Planner:
 
     def plans_for(self, arrays: list[Array], hints: Hints) -> list[Plan]:
         """Replaces any of `arrays` that need it with a copy."""
-        if len(arrays) == 1:
-            (array,) = arrays
-            key: object = array.shape, array.strides, array.dtype
-        else:
-            key = hints, *[(array.shape, array.strides, array.dtype) for array in arrays]
+        key = hints, *map(_form_of, arrays)
         planned = self._by_shapes.get(key)
         if planned is None:
             if len(self._by_shapes) >= _MAX_KEPT_SHAPES:

@@ -10,15 +10,14 @@ from ._layout import Rows
 
 
 def heads_with_rows(arrays: Sequence[Array], rows: Rows, types: Sequence[ValueType]) -> Heads:
-    head, axis = next(iter(rows.axes.items()))
-    count = arrays[head].shape[axis]
+    for head, axis in rows.axes.items():
+        count = arrays[head].shape[axis]  # they all agree
     if rows.count_head is not None:
         count = _stated_count(arrays[rows.count_head], types[rows.count_head], count)
     if rows.image_column is not None and count:
         head, column = rows.image_column
         count = _rows_of_one_frame(arrays[head].reshape(count, -1)[:, column], types[head])
-    whole = [number for number in range(len(arrays)) if number not in rows.axes]
-    return Heads(arrays, count, whole)
+    return Heads(arrays, count, rows.whole)
 
 
 def _real(value: float, value_type: ValueType) -> float:

@@ -1,13 +1,14 @@
 """What a family's maths may ask about the candidates that passed the score threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .._native.heads import Candidates, Heads, Ints, Role, ValueType
+from .._native.candidates import Candidates, Ints
+from .._native.heads import Heads, Role, ValueType
 from ..geometry import Floats
 from ..geometry.planes import sides_of
 from ._layout import Layout
@@ -17,9 +18,25 @@ from ._options import Options
 Unit = Literal["cells", "pixels", "normalized", "logits"]
 
 
+_ONE = np.array(1, np.float32)
+
+
 def sigmoid(logits: Floats) -> Floats:
-    probabilities: Floats = np.reciprocal(1 + np.exp(-logits))
-    return probabilities
+    """In place."""
+    np.exp(np.negative(logits, logits), logits)
+    logits += _ONE
+    return np.reciprocal(logits, logits)
+
+
+class Grid(NamedTuple):
+    """Planes with a column for each slot of each cell."""
+
+    cell: Floats  # column and row
+    stride: Floats  # twice, for x and y
+    anchor: Floats  # width and height
+
+
+Constants = Callable[[Grid], Sequence[ArrayLike]]  # gives planes, or stacks of them
 
 
 class Reader:
@@ -32,6 +49,7 @@ class Reader:
         self.slots = layout.slots
         self.model_sides = sides_of(options.model_size)
         self.roles = {name: Role(fields, types) for name, fields in layout.fields_by_role().items()}
+        self._constants: dict[Constants, Floats] = {}
 
     def part(self, role: str, first: int, most_channels: int) -> Role:
         """A role of some of another's channels."""
@@ -46,20 +64,22 @@ class Reader:
             [0, *(block.fields["class"].cells for block in self.layout.blocks)], dtype=np.int64
         )
 
-    @cached_property
-    def cells(self) -> Floats:
-        """Planes of the column, row and stride at each position."""
-        planes = []
-        for block in self.layout.blocks:
-            rows, columns = np.divmod(np.arange(block.fields["class"].cells), block.width)
-            planes.append([columns, rows, np.full_like(rows, block.stride)])
-        return np.concatenate(planes, axis=1).astype(np.float32)
+    def constants(self, make: Constants) -> Floats:
+        """A family's planes for every position and slot, which are made once."""
+        planes = self._constants.get(make)
+        if planes is None:
+            planes = np.ascontiguousarray(np.vstack(make(self._grid())), np.float32)
+            self._constants[make] = planes
+        return planes
 
-    @cached_property
-    def anchors(self) -> Floats:
-        """Each anchor's width and height, as (2, blocks, slots)."""
-        sizes = np.array([block.anchors for block in self.layout.blocks], np.float32)
-        return sizes.transpose(2, 0, 1)
+    def _grid(self) -> Grid:
+        parts = []
+        for block in self.layout.blocks:
+            cell, slot = np.indices((block.fields["class"].cells, self.slots)).reshape(2, -1)
+            row, column = np.divmod(cell, block.width)
+            stride = np.full((2, len(cell)), block.stride)
+            parts.append(np.vstack([column, row, stride, np.array(block.anchors)[slot].T]))
+        return Grid(*np.split(np.hstack(parts).astype(np.float32), 3))
 
 
 class Survivors:
@@ -67,26 +87,19 @@ class Survivors:
 
     Attributes:
         logits: whether the scores are logits.
-        box_unit, point_unit: what this frame's boxes and keypoints are in.
+        unit: what this frame's boxes are in, or its keypoints when those are asked for.
     """
 
-    __slots__ = ("_candidates", "_heads", "_reader", "box_unit", "logits", "point_unit")
+    __slots__ = ("_candidates", "_heads", "_reader", "logits", "unit")
 
     def __init__(
-        self,
-        reader: Reader,
-        heads: Heads,
-        candidates: Candidates,
-        logits: bool,
-        box_unit: Unit,
-        point_unit: Unit = "cells",
+        self, reader: Reader, heads: Heads, candidates: Candidates, logits: bool, unit: Unit
     ) -> None:
         self._reader = reader
         self._heads = heads
         self._candidates = candidates
         self.logits = logits
-        self.box_unit = box_unit
-        self.point_unit = point_unit
+        self.unit = unit
 
     @property
     def count(self) -> int:
@@ -111,15 +124,14 @@ class Survivors:
         reader = self._reader
         return self._heads.gather(reader.roles[role], self._candidates, reader.slots)
 
-    def cells(self) -> tuple[Floats, Floats]:
-        """Two planes of column and row, and one of the stride."""
-        planes = self._reader.cells.take(self._candidates.position, axis=1)
-        return planes[:2], planes[2]
+    def constants(self, make: Constants) -> Floats:
+        """Their columns of the planes that `make` works out from the grid.
 
-    def blocks(self) -> NDArray[np.intp]:
-        """The number of each one's block."""
-        return self._reader.first_positions[1:].searchsorted(self._candidates.position, "right")
-
-    def anchors(self) -> Floats:
-        """Two planes of the anchor's width and height."""
-        return self._reader.anchors[:, self.blocks(), self._candidates.slot]
+        Each NumPy call on a frame's few survivors costs more than its work, so whatever depends
+        only on the cell belongs here.
+        """
+        reader = self._reader
+        columns = self._candidates.position
+        if reader.slots > 1:
+            columns = columns * reader.slots + self._candidates.slot
+        return reader.constants(make).take(columns, 1)

@@ -1,41 +1,65 @@
-"""Maps a decoder's planes from model pixels to one source picture."""
+"""Maps a decoder's boxes and points from model pixels to one source picture."""
 
 import math
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from . import planes
 from ._placement import Placement, columns_of, unplace
-from .planes import FEW_BOXES, Floats
+from .planes import Floats
 from .sizes import Size
 
 _ROUNDED_GAINS = 0.01  # a letterbox rounds its sides, so its two gains can differ by this much
-_ZEROS = np.zeros(4 * FEW_BOXES, np.float32)
+# Operands that are this long need no broadcast, which takes NumPy longer than a frame's work.
+_BOX_VALUES = 4 * 300
+_POINT_VALUES = 3 * 17 * 24
 
 
 class Unmapping:
-    """Each method changes the planes that it is given."""
-
-    __slots__ = ("_gain", "_limits", "_pad", "placement", "size")
+    """Each method may change the array that it is given."""
 
     def __init__(self, size: Size, placement: Placement) -> None:
         self.size = size
         self.placement = placement
         self._gain, self._pad = columns_of(placement, 4)
         self._limits = planes.sides_of(size)
+        self._box_operands = _repeated([placement.gain, placement.pad, size], _BOX_VALUES)
 
-    def boxes(self, xyxy: Floats) -> None:
-        """To source pixels, clamped."""
-        count = xyxy.shape[1]
-        gain, pad, limits, zeros = _repeated(self, count if count <= FEW_BOXES else 1)
-        unplace(xyxy, gain, pad)
-        planes.clamp(xyxy, limits, zeros, xyxy)
+    def boxes(self, corners: Floats) -> Floats:
+        """From x1, y1, x2 and y2 of one box after another to rows in source pixels, clamped."""
+        count = len(corners)
+        rows = corners.reshape(-1, 4)
+        if count > _BOX_VALUES:
+            return self._many_boxes(rows.T.copy()).T
+        gain, pad, limits = self._box_operands
+        unplace(corners, gain[:count], pad[:count])
+        planes.clamp(corners, limits[:count], out=corners)
+        return rows
 
-    def points(self, xy: Floats) -> None:
-        """Two planes to source pixels, clamped."""
-        unplace(xy, self._gain[:2], self._pad[:2])
-        planes.clamp(xy, self._limits[:2], out=xy)
+    def _many_boxes(self, xyxy: Floats) -> Floats:
+        unplace(xyxy, self._gain, self._pad)
+        return planes.clamp(xyxy, self._limits, out=xyxy)
+
+    def points(self, points: Floats) -> Floats:
+        """From (points, 3, detections) to (detections, points, 3) in source pixels, clamped."""
+        rows = points.transpose(2, 0, 1).copy()
+        values = rows.reshape(-1)
+        gain, pad, low, high = self._point_operands
+        for start in range(0, len(values), _POINT_VALUES):
+            part = values[start : start + _POINT_VALUES]
+            count = len(part)
+            unplace(part, gain[:count], pad[:count])
+            planes.clamp(part, high[:count], low[:count], part)
+        return rows
+
+    @cached_property
+    def _point_operands(self) -> tuple[Floats, ...]:
+        """These leave each third value, the visibility, as it is."""
+        gain, pad = self.placement
+        rows = [(*gain, 1), (*pad, 0), (0, 0, -math.inf), (*self.size, math.inf)]
+        return _repeated(rows, _POINT_VALUES)
 
     def rotated(self, obb: Floats) -> Floats:
         """Planes of cx, cy, w, h and radians to source pixels. Returns their clamped hulls."""
@@ -54,13 +78,10 @@ class Unmapping:
         planes.clamp(xyxy, far_edges, self._pad, xyxy)
 
 
-@lru_cache(maxsize=4096)
-def _repeated(unmapping: Unmapping, count: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Operands of the boxes' own shape, which NumPy need not broadcast."""
-    gain = unmapping._gain.repeat(count, axis=1)
-    pad = unmapping._pad.repeat(count, axis=1)
-    limits = unmapping._limits.repeat(count, axis=1)
-    return gain, pad, limits, _ZEROS[: 4 * count].reshape(4, count)
+def _repeated(patterns: Sequence[Sequence[float]], length: int) -> tuple[Floats, ...]:
+    """Each pattern over and over. The start of one fits any count, so no cache is by count."""
+    rows = np.array(patterns, np.float32)
+    return tuple(np.tile(rows, length // rows.shape[1]))
 
 
 def _unstretch(obb: Floats, gain_x: float, gain_y: float) -> None:

@@ -46,7 +46,10 @@ def _with_prototypes(
     # Converters transpose maps but not tables, so only levels tell the prototypes' order.
     if len(by_order) == 2 and (match.layout.form == "per level" or options.channels):
         by_order = {channels: by_order[channels]}
+    rows = match.layout.rows
     for order, block in by_order.items():
         note = f", prototypes {order}" if len(by_order) == 2 else ""
         layout = match.layout._replace(prototypes=block, channels=match.layout.channels + note)
+        if rows:
+            layout = layout._replace(rows=rows._replace(whole=(block.fields["prototypes"].head,)))
         yield match._replace(layout=layout)

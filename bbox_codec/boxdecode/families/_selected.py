@@ -10,13 +10,13 @@ from .._family import Match, Maths
 from .._layout import Block, Field, Head, Layout, Rows
 from .._policy import Policy
 from .._survivors import Survivors
-from ._shared import DECODED_CENTRES, DECODED_CORNERS
+from ._shared import DECODED_CENTRES, DECODED_CORNERS, columns_first
 
 
 def _rows_first(found: Survivors) -> Floats:
     """TensorFlow gives y1, x1, y2, x2."""
-    planes = found.read("box")[[1, 0, 3, 2]]
-    if found.box_unit == "normalized":
+    planes = columns_first(found.read("box"))
+    if found.unit == "normalized":
         planes *= found.model_sides
     return planes
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from ...geometry import Floats
 from .._family import Family, Match, Maths
 from .._layout import Head, Layout
@@ -9,15 +11,15 @@ from .._matching import Depths, grids_text, levels
 from .._options import Options
 from .._policy import EVERY_CLASS
 from .._survivors import Survivors
-from ._shared import corners
+from ._shared import in_cells, placed
 
 _STRIDES = (4,)
 _DEPTHS: Depths = {"class": None, "size": 2, "offset": 2}
 
 
 def _boxes(found: Survivors) -> Floats:
-    cell, stride = found.cells()
-    return corners((cell + found.read("offset")) * stride, found.read("size") * stride)
+    planes = np.concatenate([found.read("offset"), found.read("size")])
+    return placed(planes, found.constants(in_cells))
 
 
 def _matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:

@@ -18,9 +18,9 @@ _SELECTED_DEPTH = 6
 
 def _boxes(found: Survivors) -> Floats:
     planes = found.read("box")
-    if found.box_unit == "logits":
+    if found.unit == "logits":
         planes = sigmoid(planes)
-    if found.box_unit != "pixels":
+    if found.unit != "pixels":
         planes *= found.model_sides
     cxcywh_to_xyxy(planes)
     return planes

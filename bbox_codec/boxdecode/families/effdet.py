@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from ...geometry import Floats
 from .._family import Family, Match, Maths
 from .._layout import Head, Layout
-from .._matching import (
-    Depths,
-    grids_text,
-    levels,
-)
+from .._matching import Depths, grids_text, levels
 from .._options import Options
 from .._policy import Policy
-from .._survivors import Survivors
-from ._shared import corners, with_slots
+from .._survivors import Grid, Survivors
+from ._shared import columns_first, placed, with_exponential_sizes, with_slots
 
 _STRIDES = (8, 16, 32, 64, 128)
 
@@ -25,11 +19,13 @@ def _usual_anchors(stride: int) -> list[tuple[float, float]]:
     return [(side * x, side * y) for side in sides for x, y in ((1, 1), (1.4, 0.7), (0.7, 1.4))]
 
 
+def _anchored(grid: Grid) -> list[Floats]:
+    return [grid.anchor, grid.anchor, (grid.cell + 0.5) * grid.stride]
+
+
 def _boxes(found: Survivors) -> Floats:
-    deltas = found.read("box")[[1, 0, 3, 2]]  # they are stored rows first
-    anchor = found.anchors()
-    cell, stride = found.cells()
-    return corners((cell + 0.5) * stride + deltas[:2] * anchor, np.exp(deltas[2:]) * anchor)
+    deltas = columns_first(found.read("box"))
+    return placed(with_exponential_sizes(deltas), found.constants(_anchored))
 
 
 def _slots(options: Options) -> int:

@@ -8,15 +8,12 @@ import numpy as np
 from ...geometry import Floats
 from .._family import Family, Match, Maths
 from .._layout import Head, Layout
-from .._matching import (
-    grids_text,
-    levels,
-)
+from .._matching import grids_text, levels
 from .._options import Options
 from .._policy import Policy
-from .._survivors import Survivors
+from .._survivors import Grid, Survivors
 from ._selected import TORCHVISION, selected
-from ._shared import corners, with_slots
+from ._shared import placed, with_exponential_sizes, with_slots
 
 _STRIDES = (4, 8, 16, 32, 64)
 _LARGEST_LOGARITHM = math.log(1000 / 16)
@@ -29,12 +26,15 @@ def _usual_anchors(stride: int) -> list[tuple[float, float]]:
     return [(2 * round(half / root), 2 * round(half * root)) for root in roots]
 
 
+def _anchored(grid: Grid) -> list[Floats]:
+    return [grid.anchor, grid.anchor, grid.cell * grid.stride]
+
+
 def _boxes(found: Survivors) -> Floats:
     deltas = found.read("box")
-    anchor = found.anchors()
-    cell, stride = found.cells()
-    size = np.exp(np.minimum(deltas[2:], _LARGEST_LOGARITHM)) * anchor
-    return corners(cell * stride + deltas[:2] * anchor, size)
+    logarithms = deltas[2:]
+    np.minimum(logarithms, _LARGEST_LOGARITHM, out=logarithms)
+    return placed(with_exponential_sizes(deltas), found.constants(_anchored))
 
 
 def _slots(options: Options) -> int:

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from ...geometry import Floats, Size
+from ...geometry.planes import sides_of
 from .._family import Family, Match, Maths
 from .._layout import Block, Field, Head, Layout
 from .._matching import as_map, as_table, assign_roles
@@ -15,7 +16,7 @@ from .._policy import Policy
 from .._survivors import Survivors
 from ._priors import BY_GRIDS, CONVENTIONS, Conventions
 from ._selected import DETECTION_OUTPUT, TFLITE_1, TFLITE_2, TORCHVISION, selected
-from ._shared import corners
+from ._shared import columns_first, placed, with_exponential_sizes
 
 _CENTRE_VARIANCE = 0.1
 _SIDE_VARIANCE = 0.2
@@ -24,12 +25,13 @@ Level = tuple[Size, Field, Field]  # a grid, its offsets and its class scores
 
 
 def _boxes(priors: Floats, rows_first: bool, found: Survivors) -> Floats:
+    """`priors` are planes of the shifts' scales, the sides and the centre, in pixels."""
     offsets = found.read("box")
     if rows_first:
-        offsets = offsets[[1, 0, 3, 2]]
-    prior = priors.take(found.position, axis=1) * found.model_sides
-    centre = prior[:2] + _CENTRE_VARIANCE * offsets[:2] * prior[2:]
-    return corners(centre, np.exp(_SIDE_VARIANCE * offsets[2:]) * prior[2:])
+        offsets = columns_first(offsets)
+    logarithms = offsets[2:]
+    logarithms *= _SIDE_VARIANCE
+    return placed(with_exponential_sizes(offsets), priors.take(found.position, 1))
 
 
 def _orders(heads: list[Head], channels: str) -> list[list[Level]]:
@@ -83,10 +85,14 @@ def _in_block_order(priors: Floats, levels: list[Level], conventions: Convention
     return np.concatenate(parts)
 
 
-def _match(form: str, channels: str, blocks: list[Block], priors: Floats, recipe: str) -> Match:
+def _match(
+    form: str, channels: str, blocks: list[Block], priors: Floats, recipe: str, size: Size
+) -> Match:
     conventions = CONVENTIONS[recipe]
     layout = Layout(f"{form}, {recipe} recipe", channels, blocks, first_class=1, background=0)
-    boxes = partial(_boxes, np.ascontiguousarray(priors.T), conventions.rows_first)
+    centre, sides = np.vsplit(priors.T * sides_of(size), 2)
+    planes = np.ascontiguousarray(np.vstack([_CENTRE_VARIANCE * sides, sides, centre]), np.float32)
+    boxes = partial(_boxes, planes, conventions.rows_first)
     policy = Policy(conventions.iou_threshold, every_class=True, clip_to_picture=conventions.clips)
     return Match(layout, Maths(boxes, scoring=conventions.scoring), policy)
 
@@ -106,7 +112,8 @@ def _per_level(levels: list[Level], options: Options, channels: str) -> Match | 
         return None
     conventions = CONVENTIONS[recipe]
     priors = _in_block_order(priors, levels, conventions)
-    return _match("per level", channels, _blocks(levels, conventions), priors, recipe)
+    blocks = _blocks(levels, conventions)
+    return _match("per level", channels, blocks, priors, recipe, options.model_size)
 
 
 def _flattened(heads: list[Head], options: Options, channels: str) -> Match | None:
@@ -120,7 +127,7 @@ def _flattened(heads: list[Head], options: Options, channels: str) -> Match | No
     roles = assign_roles(tables, {"box": 4, "class": None})
     if not roles or roles["class"].channels == 1:
         return None
-    return _match("flattened", channels, [Block(roles)], priors, options.recipe)
+    return _match("flattened", channels, [Block(roles)], priors, options.recipe, options.model_size)
 
 
 def _matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:

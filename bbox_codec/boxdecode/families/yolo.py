@@ -5,23 +5,13 @@ from collections.abc import Iterator
 from ...geometry import Floats
 from .._family import Family, Match, Maths
 from .._layout import Head, Layout
-from .._matching import (
-    Depths,
-    as_map,
-    grids_text,
-    levels,
-)
+from .._matching import Depths, as_map, grids_text, levels
 from .._options import Options
 from .._survivors import Survivors
-from ._shared import corners
+from ._shared import corners, from_centres
 
 _PLAIN: Depths = {"box": 4, "class": None}
 _ANCHORED: Depths = {"centre": 2, "size": 2, "objectness": 1, "class": None}
-
-
-def _plain_boxes(found: Survivors) -> Floats:
-    planes = found.read("box")
-    return corners(planes[:2], planes[2:])
 
 
 def _anchored_boxes(found: Survivors) -> Floats:
@@ -30,7 +20,7 @@ def _anchored_boxes(found: Survivors) -> Floats:
 
 def _matches(heads: list[Head], options: Options, channels: str) -> Iterator[Match]:
     if blocks := levels(heads, options, channels, _PLAIN, heads_per_level=2):
-        yield Match(Layout("per level", channels, blocks), Maths(_plain_boxes))
+        yield Match(Layout("per level", channels, blocks), Maths(from_centres))
     depths = [found.field.channels for head in heads if (found := as_map(head, channels))]
     anchors_if_apart = min(depths, default=0) // 2
     for anchors, count in (anchors_if_apart, 3), (3, 1):

@@ -6,18 +6,12 @@ from itertools import chain
 from ...geometry import Floats
 from .._family import Family, Match, Maths
 from .._layout import Anchors, Head, Layout
-from .._matching import (
-    USUAL_STRIDES,
-    grids_text,
-    levels,
-    tables,
-    usual_cell_count,
-)
+from .._matching import USUAL_STRIDES, grids_text, levels, tables, usual_cell_count
 from .._options import Options
-from .._survivors import Survivors, sigmoid
+from .._survivors import Grid, Survivors, sigmoid
 from ._masks import PROTOTYPES, segmenting
 from ._selected import EFFICIENT_NMS, YOLOV7_ROWS, selected
-from ._shared import DECODED_CENTRES, corners
+from ._shared import DECODED_CENTRES, placed
 
 _V5_ANCHORS = (
     ((10, 13), (16, 30), (33, 23)),
@@ -31,11 +25,18 @@ _V7_ANCHORS = (
 )
 
 
+def _doubled(grid: Grid) -> list[Floats]:
+    """The centre is (2p - 0.5 + cell) * stride, and the size (2p)^2 * anchor."""
+    return [2 * grid.stride, 4 * grid.anchor, (grid.cell - 0.5) * grid.stride]
+
+
 def _boxes(found: Survivors) -> Floats:
     values = found.read("box")
-    doubled = 2 * (sigmoid(values) if found.logits else values)
-    cell, stride = found.cells()
-    return corners((doubled[:2] - 0.5 + cell) * stride, doubled[2:] ** 2 * found.anchors())
+    if found.logits:
+        sigmoid(values)
+    sizes = values[2:]
+    sizes *= sizes
+    return placed(values, found.constants(_doubled))
 
 
 def _without_raw_levels(heads: list[Head]) -> list[Head]:

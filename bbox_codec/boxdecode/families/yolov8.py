@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._native.candidates import mean_bins
 from ...geometry import Floats
 from .._family import Family, Match, Maths
 from .._layout import Head, Layout
 from .._matching import Depths, grids_text, levels, split_by_level, tables, usual_cell_count
 from .._options import Options
 from .._policy import BEST_CLASS_WITH_NMS, Policy
-from .._survivors import Survivors, sigmoid
+from .._survivors import Grid, Survivors, sigmoid
 from ._masks import PROTOTYPES, segmenting
 from ._selected import EFFICIENT_NMS, END_TO_END, WITH_NMS, selected
 from ._shared import (
@@ -24,7 +25,7 @@ from ._shared import (
     with_visibility,
 )
 
-_BINS = np.arange(16, dtype=np.float32)
+_BINS = 16
 # Shapes cannot tell one-to-one heads from one-to-many ones, and this is right for both.
 _EITHER_KIND_OF_HEAD = Policy(iou_threshold=0.7, every_class=True, best_class_with_nms=True)
 
@@ -37,7 +38,7 @@ class _Variant:
 
     @property
     def box_depth(self) -> int:
-        return 4 * len(_BINS) if self.has_bins else 4
+        return 4 * _BINS if self.has_bins else 4
 
     def extras(self, options: Options, point_depth: int = 3) -> dict[str, int]:
         """The depths of the roles after the classes."""
@@ -108,38 +109,56 @@ class _Variant:
     def _distances(self, found: Survivors) -> Floats:
         """Planes of left, top, right and bottom, in cells."""
         values = found.read("box")
-        if not self.has_bins:
-            return values
-        weights = values.reshape(4, len(_BINS), found.count)
-        weights -= weights.max(axis=1, keepdims=True)
-        np.exp(weights, out=weights)
-        distances: Floats = _BINS @ weights / weights.sum(axis=1)
-        return distances
+        return mean_bins(values, _BINS) if self.has_bins else values
 
     def _upright(self, found: Survivors) -> Floats:
         return around_cells(found, self._distances(found))
 
     def _rotated(self, found: Survivors) -> Floats:
         distances = self._distances(found)
-        cell, stride = found.cells()
-        angle = found.read("angle")
+        (angle,) = found.read("angle")
         usual_angle = "sigmoid" if self.has_bins else "raw"
         if (found.options.angle or usual_angle) == "sigmoid":
             angle = (sigmoid(angle) - 0.25) * np.pi
+        near = distances[:2]
+        far = distances[2:]
+        x, y = far - near
         cos = np.cos(angle)
         sin = np.sin(angle)
-        x, y = (distances[2:] - distances[:2]) / 2
-        centre = cell + 0.5 + np.concatenate([x * cos - y * sin, x * sin + y * cos])
-        size = distances[:2] + distances[2:]
-        return np.concatenate([centre * stride, size * stride, angle])
+        planes = np.empty((5, found.count), np.float32)
+        np.subtract(x * cos, y * sin, planes[0])
+        np.add(x * sin, y * cos, planes[1])
+        np.add(near, far, planes[2:4])
+        planes[4] = angle
+        constants = found.constants(_half_shifts)
+        planes[:4] *= constants[:4]
+        planes[:2] += constants[4:]
+        return planes
 
     def _keypoints(self, found: Survivors) -> Floats:
-        points = points_of(found)
-        cell, stride = found.cells()
-        offsets = 2 * points[:, :2] if self.has_bins else points[:, :2] + 0.5
-        points[:, :2] = (offsets + cell) * stride
-        points[:, 2:] = sigmoid(points[:, 2:])
-        return with_visibility(points)
+        points = with_visibility(points_of(found), np.inf)
+        constants = found.constants(_doubled_points if self.has_bins else _centred_points)
+        points *= constants[:3]
+        points += constants[3:]
+        points[:, 2] = sigmoid(points[:, 2].copy())
+        return points
+
+
+def _half_shifts(grid: Grid) -> list[Floats]:
+    return [grid.stride / 2, grid.stride, (grid.cell + 0.5) * grid.stride]
+
+
+def _doubled_points(grid: Grid) -> list[Floats]:
+    return _for_points(2 * grid.stride, grid.cell * grid.stride)
+
+
+def _centred_points(grid: Grid) -> list[Floats]:
+    return _for_points(grid.stride, (grid.cell + 0.5) * grid.stride)
+
+
+def _for_points(scale: Floats, origin: Floats) -> list[Floats]:
+    """With a third plane for each, which leaves the visibility as it is."""
+    return [scale, np.ones_like(scale[0]), origin, np.zeros_like(origin[0])]
 
 
 def _is_a_table(heads: list[Head], options: Options) -> bool:

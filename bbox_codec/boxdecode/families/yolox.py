@@ -2,35 +2,24 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from ...geometry import Floats
 from .._family import Family, Match, Maths
 from .._layout import Head, Layout
-from .._matching import (
-    Depths,
-    grids_text,
-    levels,
-    split_by_level,
-    tables,
-    usual_cell_count,
-)
+from .._matching import Depths, grids_text, levels, split_by_level, tables, usual_cell_count
 from .._options import Options
 from .._survivors import Survivors
 from ._selected import EFFICIENT_NMS, selected
-from ._shared import DECODED_CENTRES, corners, from_centres
+from ._shared import DECODED_CENTRES, from_centres, in_cells, placed, with_exponential_sizes
 
 _DEPTHS: Depths = {"box": 4, "objectness": 1, "class": None}
 
 
 def _boxes(found: Survivors) -> Floats:
-    values = found.read("box")
-    cell, stride = found.cells()
-    return corners((values[:2] + cell) * stride, np.exp(values[2:]) * stride)
+    return placed(with_exponential_sizes(found.read("box")), found.constants(in_cells))
 
 
 def _exported_boxes(found: Survivors) -> Floats:
-    return _boxes(found) if found.box_unit == "cells" else from_centres(found)
+    return _boxes(found) if found.unit == "cells" else from_centres(found)
 
 
 _EXPORTED = DECODED_CENTRES._replace(boxes=_exported_boxes, units=("cells", "pixels"))

@@ -63,6 +63,7 @@ INLINE void NAME(inline_mark_rows)(const view *field, const STORED *values, size
     size_t step = stride == channels ? 8 : 1;
     for (size_t first = 0; first < count; first += step) {
         size_t cells = MIN(count - first, step);
+        prefetch(values + first * stride, RUN_AHEAD, cells * channels * sizeof(STORED));
         if (step == 1 || NAME(any_within)(values + first * stride, cells * channels, low, high))
             for (size_t i = first; i < first + cells; i++)
                 marks[i] = NAME(any_within)(values + i * stride, channels, low, high);
@@ -83,12 +84,17 @@ INLINE FLAG NAME(any_row_passes)(const STORED *const *rows, size_t cell, LANE bo
 INLINE void NAME(inline_mark_columns)(const view *field, const STORED *values, size_t count,
                                       LANE bound, size_t run_length, mark *restrict marks) {
     enum { CHUNK = 64 };
+    size_t to_next_rows = (CHANNELS_AT_ONCE * field->channel_stride - count) * sizeof(STORED);
     for (size_t first = 0; first < field->channels; first += CHANNELS_AT_ONCE) {
         const STORED *rows[CHANNELS_AT_ONCE];
         for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
             rows[row] = values + MIN(first + row, field->channels - 1) * field->channel_stride;
         mark bit = (mark)(1u << first / run_length);
         for (size_t start = 0; start < count; start += CHUNK) {
+            bool row_ends = start + ROW_AHEAD / sizeof(STORED) >= count;
+            size_t ahead = ROW_AHEAD + (row_ends ? to_next_rows : 0);
+            for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
+                prefetch(rows[row] + start, ahead, CHUNK * sizeof(STORED));
             FLAG any = count - start < CHUNK;
             if (!any) {
                 KEEP_LOOP

@@ -234,8 +234,74 @@ static void check_vote(input *in, const bbc_role *role, const bbc_role *gate) {
     CHECK(answer == 0 || answer == 1);
 }
 
+/* NMS itself has a harness of its own, so here it is the plain reading. */
+static void check_select(input *in, const float *planes, size_t plane_count, const int32_t *found,
+                         size_t count, const bbc_box_rules *rules, bbc_result verdict) {
+    bbc_selection selection = {.rules = rules, .iou_threshold = 0.1f};
+    selection.suppresses = take(in, 2);
+    selection.agnostic = take(in, 2);
+    selection.top_k = 1 + take(in, 70);
+    size_t room = count < selection.top_k ? count : selection.top_k;
+    int64_t *work = selection.suppresses ? NEW(int64_t, bbc_select_work_length(count)) : NULL;
+    int32_t *out = NEW(int32_t, ((BBC_CANDIDATE_PLANES + plane_count) * room));
+    bbc_result result =
+        observed(bbc_select(planes, plane_count, found, count, &selection, work, out));
+    if (verdict != BBC_PLAUSIBLE) {
+        bool names_it =
+            fault_code(result) == BBC_MISMATCH && fault_position(result) == (size_t)verdict;
+        CHECK(verdict < 0 ? result == verdict : names_it);
+        return;
+    }
+    int64_t *kept = NEW(int64_t, room);
+    int32_t *scratch = NEW(int32_t, bbc_nms_work_length(count));
+    float *scores = NEW(float, count);
+    memcpy(scores, found + BBC_SCORES * count, count * sizeof *scores);
+    const int32_t *groups = selection.agnostic ? NULL : found + BBC_CLASSES * count;
+    bbc_result expected = (bbc_result)room;
+    for (size_t i = 0; i < room; i++)
+        kept[i] = (int64_t)i;
+    if (selection.suppresses && plane_count == BBC_ROTATED_PLANES)
+        expected = bbc_nms_rotated(planes, groups, count, 0.1f, room, scratch, kept);
+    else if (selection.suppresses)
+        expected = bbc_nms(planes, true, scores, groups, count, 0.1f, room, scratch, kept);
+    CHECK(result == expected);
+    for (bbc_result i = 0; i < result; i++) {
+        const int32_t *box = out + BBC_CANDIDATE_PLANES * result + i * (bbc_result)plane_count;
+        for (int plane = 0; plane < BBC_CANDIDATE_PLANES; plane++)
+            CHECK(out[plane * result + i] == found[plane * (int64_t)count + kept[i]]);
+        for (size_t plane = 0; plane < plane_count; plane++)
+            CHECK(!memcmp(box + plane, planes + plane * count + kept[i], sizeof *box));
+    }
+}
+
+static void check_bins(input *in) {
+    size_t groups = 1 + take(in, 2);
+    size_t bins = 1 + take(in, BBC_MAX_BINS);
+    size_t count = take(in, 20);
+    float step = (float)(1 + take(in, 64)) / 32;
+    const int8_t *pattern = (const int8_t *)take_pattern(in, groups * bins * count);
+    float *logits = NEW(float, (groups * bins * count));
+    for (size_t i = 0; i < groups * bins * count; i++)
+        logits[i] = pattern[i] == 1 ? NAN : pattern[i] == 2 ? -INFINITY : pattern[i] * step;
+    float *means = NEW(float, (groups * count));
+    CHECK(bbc_mean_bins(logits, groups, bins, count, means) == (bbc_result)count);
+    for (size_t i = 0; i < groups * count; i++) {
+        double total = 0;
+        double moment = 0;
+        for (size_t bin = 0; bin < bins; bin++) {
+            double weight = exp(logits[(i / count * bins + bin) * count + i % count]);
+            total += weight;
+            moment += weight * (double)bin;
+        }
+        CHECK(isnan(moment / total) ? isnan(means[i]) : fabs(means[i] - moment / total) < 1e-5);
+        if (!isnan(means[i]))
+            OBSERVE(means + i, 1);
+    }
+}
+
 static void check_survey(input *in, const int32_t *found, size_t count) {
     size_t plane_count = 4 + take(in, 2);
+    input choices = {take_buffer(in, 3), 3};
     bbc_box_rules rules = {(float)take(in, 65) / 64, -(float)take(in, 200), {-9, -60}, {99, 70}};
     float *planes = NEW(float, (plane_count * count));
     const int8_t *pattern = (const int8_t *)take_pattern(in, plane_count * count);
@@ -266,6 +332,7 @@ static void check_survey(input *in, const int32_t *found, size_t count) {
         CHECK(verdict == BBC_INSIDE_OUT && without_rules == BBC_PLAUSIBLE);
     else
         CHECK(verdict == (2 * far_outside > confident ? BBC_FAR_OUTSIDE : BBC_PLAUSIBLE));
+    check_select(&choices, planes, plane_count, found, count, &rules, verdict);
 }
 
 static void check_masks(input *in, const bbc_role *role, size_t width) {
@@ -281,13 +348,19 @@ static void check_masks(input *in, const bbc_role *role, size_t width) {
         0)
         return;
     for (size_t cell = 0; cell < cells_of(field) / width * width; cell++) {
-        float sum = 0;
-        for (size_t i = 0; i < field->channels; i++)
+        double sum = 0;
+        double rounding = 0; /* the order of a sum in floats is free */
+        for (size_t i = 0; i < field->channels; i++) {
             sum += coefficients[i] * value_at(field, cell, i);
+            rounding += 2e-6 * fabs(coefficients[i] * value_at(field, cell, i));
+        }
         int32_t x = (int32_t)(cell % width), y = (int32_t)(cell / width);
         bool inside = x >= region[0] && y >= region[1] && x < region[2] && y < region[3];
-        double expected = inside && !isnan(sum) ? 255 / (1 + exp(-(double)sum)) : 0;
-        CHECK(fabs(mask[cell] - expected) < 0.6 && (mask[cell] > 127) == (inside && sum > 0));
+        if (!inside || isnan(sum))
+            CHECK(mask[cell] == 0);
+        else if (rounding < 1e30)
+            CHECK(fabs(mask[cell] - 255 / (1 + exp(-sum))) < 0.6 + 64 * rounding &&
+                  (fabs(sum) < rounding || (mask[cell] > 127) == (sum > 0)));
     }
     OBSERVE(mask, field->cells);
 }
@@ -300,6 +373,8 @@ static bbc_field take_field(input *in, uint32_t slots) {
     size_t shape = take(in, 32);
     field.cells = (uint32_t)(1 + take(in, shape == 1 ? 9000 : shape == 2 ? 4 : 70));
     field.channels = slots * (uint32_t)(1 + take(in, shape == 1 ? 2 : shape == 2 ? 300 : 36));
+    if (shape == 3 || shape == 4)
+        field.channels = slots * BBC_MAX_PROTOTYPES;
     uint32_t gap = (uint32_t)take(in, 3);
     uint32_t step = take(in, 8) == 1 ? 2 : 1;
     bool channels_first = take(in, 2);
@@ -384,7 +459,8 @@ HARNESS {
     size_t limit = 1 + take(in, 60);
     size_t capacity = limit + take(in, 100);
     size_t most_cells = take(in, 4) == 1 && damage != CUT_SHORT ? take(in, 80) : 0;
-    input settings = {take_buffer(in, 24), 24};
+    input settings = {take_buffer(in, 40), 40};
+    check_bins(&(input){in->data, in->size});
     take_values(in, field, damage == CUT_SHORT);
     heads[VALUES].most_cells = heads[LABELS].most_cells = (uint32_t)most_cells;
     class_fields[1].head += HEADS * (damage == NO_SUCH_HEAD);

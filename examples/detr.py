@@ -23,6 +23,6 @@ with torch.inference_mode():
     outputs = model(pixels)
 
 decoder = bc.BoxDecoder("detr", (pixels.shape[3], pixels.shape[2]), score_threshold=0.7)
-found = decoder([outputs.logits, outputs.pred_boxes], picture.shape[1], picture.shape[0])
+found = decoder(outputs, picture.shape[1], picture.shape[0])
 print(found)
 bc.drawing.save(sys.argv[1], bc.drawing.draw(picture, found, model.config.id2label))

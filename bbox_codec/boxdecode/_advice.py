@@ -27,6 +27,8 @@ def what_would_fit(heads: list[Head], options: Options) -> str:
         clauses.append(f"a `model_size` of {_listed('{}x{}'.format(*size) for size in sizes)}")
     if counts := _keypoint_counts(heads, options):
         clauses.append(f"a `num_keypoints` of {_listed(map(str, counts))}")
+    if not options.num_classes and (counts := _class_counts(heads, options)):
+        clauses.append(f"a `num_classes` of {_listed(map(str, counts))}")
     runs = [tuple(_POWERS[first:end]) for first in range(7) for end in range(first + 1, 8)]
     if strides := _fitting(heads, options, "strides", runs):
         clauses.append(f"`strides` of {_listed(map(str, strides))}")
@@ -36,6 +38,8 @@ def what_would_fit(heads: list[Head], options: Options) -> str:
         len(head.shape) > 1 and head.shape[0] == heads[0].shape[0] > 1 for head in heads
     ):
         return "; for a batch of frames, call decoder.batch"
+    if not families.BY_TYPE[options.decode_type].has_grids:
+        return ""
     also_keypoints = ", `num_keypoints`" if options.decode_type.endswith("-pose") else ""
     return f". Check `model_size`{also_keypoints} and `strides`"
 
@@ -59,6 +63,12 @@ def _keypoint_counts(heads: list[Head], options: Options) -> Sequence[int]:
     # Without the class count any smaller number would fit too, and most pose models have one class.
     with_classes = replace(options, num_classes=options.num_classes or 1)
     return _fitting(heads, with_classes, "num_keypoints", range(1, _MOST_KEYPOINTS))
+
+
+def _class_counts(heads: list[Head], options: Options) -> list[int]:
+    """Of the layouts that are too easily mistaken to be tried without a class count."""
+    matches = families.matches(heads, replace(options, num_classes=1))
+    return sorted({match.layout.num_classes or 0 for match in matches} - {0})
 
 
 def _fitting(heads: list[Head], options: Options, name: str, values: Iterable[Any]) -> list[Any]:

@@ -43,7 +43,7 @@ def read_archive(source: Source) -> dict[str, Any]:
 
     Returns:
         The settings that it gives. The keys are `from_archive`'s arguments, `frame_size` for the
-        length of the model's payloads, and `padding_type` for a letterbox that is not centred.
+        length of the model's payloads, and `padding_type` for a letterbox that we do not know.
 
     Raises:
         FormatError: if the archive is damaged, or has no settings.
@@ -141,7 +141,8 @@ def _from_preproc(config: dict[str, Any]) -> dict[str, Any]:
     if not config.get("aspect_ratio", True):
         return {"resize": "stretch"}
     padding_type = config.get("padding_type", "CENTER")
-    return {} if padding_type.upper() == "CENTER" else {"padding_type": padding_type}
+    known = {"CENTER": {}, "TOPLEFT": {"resize": "letterbox-top-left"}}
+    return known.get(padding_type.upper().replace("_", ""), {"padding_type": padding_type})
 
 
 def _from_manifest(manifest: dict[str, Any]) -> dict[str, Any]:

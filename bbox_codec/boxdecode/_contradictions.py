@@ -49,7 +49,7 @@ def box_error(verdict: int, match: Match, model_size: Size) -> FormatError:
     return FormatError(f"found confident boxes that are inside out: {advice}")
 
 
-def check_steps(reader: Reader, match: Match) -> None:
+def _check_steps(reader: Reader, match: Match) -> None:
     """Pixels and scores in one 8-bit tensor share a step that is larger than any score."""
     if match.maths.scoring != "probability" or reader.options.scores == "logit":
         return
@@ -63,11 +63,16 @@ def check_steps(reader: Reader, match: Match) -> None:
 
 def check_frame(reader: Reader, match: Match, evidence: Evidence, heads: Heads) -> bool:
     """Raises if the values contradict the settings. Returns whether the frame had any to go by."""
+    _check_steps(reader, match)
     sample = _Sample(reader, heads)
     if not sample.count:
         return False
     _check_activation(reader, evidence, heads)
     _check_classes(sample, reader, evidence.are_logits(heads))
+    if reader.layout.form == "queries" and evidence.are_logits(heads):
+        _check_no_object_class(sample, reader)
+    if "objectness" in reader.roles and reader.layout.form == "exported":
+        _check_objectness(sample, reader)
     if "label" in reader.roles:
         _check_labels(sample, reader)
     if "constant" in reader.roles and sample.share(sample.read("constant")[0] < 0.9) > 0.5:
@@ -77,6 +82,11 @@ def check_frame(reader: Reader, match: Match, evidence: Evidence, heads: Heads) 
         _check_unit(unit, evidence.look_like_fractions(heads), reader)
         _check_boxes(sample, reader, match, unit)
         _check_visibility(sample, reader)
+    elif evidence.box_unit(heads) == "pixels" and evidence.look_like_offsets(heads):
+        raise FormatError(
+            "expected centres in pixels, found small offsets: these heads need their own "
+            "family's type, such as 'yolov5', 'yolov6' or 'yolo26'"
+        )
     return True
 
 
@@ -126,11 +136,41 @@ def _check_classes(sample: _Sample, reader: Reader, logits: bool) -> None:
         return
     scores = sample.read("class")
     shares = [sample.share(plane) for plane in scores > (-1 if logits else 0.25)]
-    if shares[0] < 0.1 and max(shares) > 0.6:
+    if min(shares) < 0.1 and max(shares) > 0.6:
         raise FormatError(
             f"found class {np.argmax(shares)} confident in most cells, so it is probably not a "
-            "class: check that the type has the model's task (-pose, -seg or -obb) and "
-            "`num_keypoints`, or confirm `num_classes`"
+            "class: check the type's family and task (-pose, -seg or -obb) and `num_keypoints`, "
+            "or confirm `num_classes`"
+        )
+
+
+def _check_objectness(sample: _Sample, reader: Reader) -> None:
+    """Where objectness rules out the background, classes are not trained to, and do not."""
+    if reader.options.num_classes or reader.layout.channels != "first":
+        return
+    if sample.share(sample.read("class").max(axis=0) < 1e-3) > 0.9:
+        raise FormatError(
+            "found no likely class in most cells, as in a table without objectness: try 'yolov8', "
+            "or confirm `num_classes`"
+        )
+
+
+def _check_no_object_class(sample: _Sample, reader: Reader) -> None:
+    """DETR's last class wins most queries. Its focal descendants give low logits throughout."""
+    if reader.options.num_classes:
+        return
+    classes = sample.read("class")
+    if "background" in reader.roles:
+        best = np.maximum(classes.max(axis=0), sample.read("background")[0])
+        if sample.share(best < -1.5) > 0.6:
+            raise FormatError(
+                "expected the last class to stand for no object, found every class unlikely in "
+                "most queries: try 'rtdetr', or confirm `num_classes`"
+            )
+    elif len(classes) > 1 and sample.share(classes[-1] > 2) > 0.6:
+        raise FormatError(
+            "found the last class sure in most queries, so it probably stands for no object: try "
+            "'detr', or confirm `num_classes`"
         )
 
 

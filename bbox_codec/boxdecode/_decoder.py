@@ -16,7 +16,7 @@ from ..geometry.unmapping import Unmapping
 from . import _archive, _pipeline, families
 from ._describe import describe
 from ._options import Options, checked_option
-from ._outputs import Outputs, as_arrays, shapes_text, with_hints
+from ._outputs import Outputs, as_arrays, frames_in
 from ._planning import Planner
 
 
@@ -163,7 +163,7 @@ class BoxDecoder(Options):
         """Decodes outputs that have a batch axis.
 
         Args:
-            heads: the model's outputs.
+            heads: the model's outputs, or a mapping for each frame as torchvision returns them.
             width: the source's width, or one for each frame.
             height: the same for the height.
             placement: one for all frames, or one for each.
@@ -175,23 +175,18 @@ class BoxDecoder(Options):
             FormatError: naming the first frame that does not fit.
             ValueError: if there are more or fewer sizes or placements than frames.
         """
-        arrays, hints = as_arrays(heads)
-        batch_lengths = {array.shape[:1] for array in arrays}
-        if len(batch_lengths) != 1 or max(array.ndim for array in arrays) < 3:
-            shapes = shapes_text([array.shape for array in arrays])
-            raise FormatError(f"expected heads that start with one batch axis, found {shapes}")
-        count = len(arrays[0])
+        outputs = frames_in(heads)
+        count = len(outputs)
         sizes = frame_sizes(width, height, count)
         one_placement = placement is None or isinstance(placement, Placement)
         placements: Any = [placement] * count if one_placement else placement
         if len(placements) != count:
             raise ValueError(f"expected one placement or {count}, found {len(placements)}")
         frames = []
-        for index in range(count):
-            one_frame = [array[index : index + 1] for array in arrays]
+        for index, one_frame in enumerate(outputs):
             size = size_of_frame(sizes, index) or self._source_size()
             try:
-                frames.append(self(with_hints(one_frame, hints), *size, placements[index]))
+                frames.append(self(one_frame, *size, placements[index]))
             except FormatError as error:
                 raise error.within(frame=index) from None
         return DetectionBatch.join(frames)

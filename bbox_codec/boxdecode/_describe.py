@@ -29,7 +29,7 @@ def describe(
         "scores": _scores(plan, logits),
         "coords": _coords(plan, heads),
         "keypoints": _keypoints(plan, heads),
-        "selection": "every class of a cell" if plan.every_class else "best class of a cell",
+        "selection": _selection(plan),
         "NMS": _nms(plan),
         "resize": resize,
     }
@@ -62,9 +62,10 @@ def _scores(plan: Plan, logits: bool) -> str:
 def _coords(plan: Plan, heads: Heads) -> str:
     units = plan.maths.units
     stated = plan.options.coords if units != ("cells",) else None
-    box_format = {"xyxy": "corners, ", "cxcywh": "centres and sizes, ", None: ""}
-    unit = _UNITS[plan.evidence.box_unit(heads)]
-    return box_format[plan.maths.box_format] + unit + _why(stated, len(units) > 1)
+    unit = plan.evidence.box_unit(heads)
+    formats = {"xyxy": "corners, ", "cxcywh": "centres and sizes, ", None: ""}
+    box_format = "" if unit == "cells" else formats[plan.maths.box_format]
+    return box_format + _UNITS[unit] + _why(stated, len(units) > 1)
 
 
 def _keypoints(plan: Plan, heads: Heads) -> str:
@@ -74,6 +75,12 @@ def _keypoints(plan: Plan, heads: Heads) -> str:
     has_visibility = plan.reader.roles["keypoints"].channels == 3 * count
     unit = _UNITS[plan.evidence.point_unit(heads)]
     return f"{count} {'with' if has_visibility else 'without'} visibility, {unit}"
+
+
+def _selection(plan: Plan) -> str:
+    if plan.layout.rows:
+        return "the class that each row names"
+    return "every class of a cell" if plan.every_class else "best class of a cell"
 
 
 def _nms(plan: Plan) -> str:

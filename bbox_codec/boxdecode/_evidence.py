@@ -47,7 +47,7 @@ class Evidence:
             zeros_abstain=False,
         )
         box_role = "box" if "box" in roles else "size"
-        centres = reader.part(box_role, 0, 2)
+        centres = reader.part("centre" if "centre" in roles else box_role, 0, 2)
         if maths.box_format == "xyxy":
             # One row may be all that there is, but selected rows do not stray.
             limits = _FRACTIONAL_CENTRES if reader.layout.rows else _FRACTIONS
@@ -93,13 +93,16 @@ class Evidence:
         (background,) = heads.gather(roles["background"], cells)
         best = heads.gather(roles["class"], cells).max(axis=0)
         is_ahead = background > best + _CLEAR_LEAD
-        return 2 * np.count_nonzero(is_ahead) > cells.count
+        return bool(is_ahead.mean() > 0.5)
 
     def look_like_logits(self, heads: Heads) -> bool:
         return not heads.vote(self._scores_are_probabilities)
 
     def look_like_fractions(self, heads: Heads) -> bool:
         return heads.vote(self._are_fractions)
+
+    def look_like_offsets(self, heads: Heads) -> bool:
+        return heads.vote(self._are_cell_offsets)
 
     def are_logits(self, heads: Heads) -> bool:
         if self._known_logits is not None:

@@ -38,3 +38,4 @@ class Family(NamedTuple):
     expected: Callable[[Options], str]
     resize: Resize = "letterbox"
     finest_stride: int = USUAL_STRIDES[0]
+    has_grids: bool = True  # whose shapes follow from `model_size` and `strides`

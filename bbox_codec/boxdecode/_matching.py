@@ -94,6 +94,17 @@ def _assign_groups(
     return assigned
 
 
+def _usual_roles(
+    fields: Sequence[Field], depths: Depths, options: Options
+) -> dict[str, Field] | None:
+    """Any class head could be cut in two, so beside a box head that takes `num_classes`."""
+    roles = assign_roles(fields, depths)
+    if roles is None or options.num_classes or "box" not in roles:
+        return roles
+    with_classes = [role for role, field in roles.items() if field.head == roles["class"].head]
+    return roles if len(with_classes) == 1 or "box" in with_classes else None
+
+
 def levels(
     heads: list[Head],
     options: Options,
@@ -123,7 +134,7 @@ def levels(
     blocks = []
     for stride, level in sorted(by_stride.items()):
         for anchor_fields in zip(*level):
-            roles = assign_roles(anchor_fields, depths)
+            roles = _usual_roles(anchor_fields, depths, options)
             if roles is None or heads_per_level not in (None, len(level)):
                 return []
             blocks.append(Block(roles, stride, grids[stride][0]))
@@ -167,7 +178,7 @@ def tables(
     """One block, for tables with a row for each cell and anchor of every level."""
     fields = [table for head in heads if (table := as_table(head, channels))]
     row_counts = {field.cells for field in fields}
-    roles = assign_roles(fields, depths) if len(fields) == len(heads) else None
+    roles = _usual_roles(fields, depths, options) if len(fields) == len(heads) else None
     if roles is None:
         return None
     for strides in [options.strides] if options.strides else _TABLE_STRIDES:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._native.heads import BFLOAT16, DTYPE_CODES, Array
+from ..errors import FormatError
 
 
 class _ArrayLike(Protocol):
@@ -52,8 +53,9 @@ def as_arrays(outputs: Any) -> tuple[list[Array], Hints]:
                 break
         else:
             return outputs, ()  # nothing replaces such arrays, so the list is left as it is
-    is_one_frame_of_many = isinstance(outputs, (list, tuple)) and len(outputs) == 1
-    if is_one_frame_of_many and isinstance(outputs[0], Mapping):  # as torchvision returns it
+    if _are_mappings(outputs):  # as torchvision returns them
+        if len(outputs) > 1:
+            raise FormatError(f"found the outputs of {len(outputs)} frames: call decoder.batch")
         outputs = outputs[0]
     if isinstance(outputs, Mapping):
         return _from_mapping(outputs)
@@ -62,7 +64,7 @@ def as_arrays(outputs: Any) -> tuple[list[Array], Hints]:
 
 def _from_mapping(outputs: Mapping[Any, Any]) -> tuple[list[Array], Hints]:
     """If the boxes and scores have their usual names, any other entries are not heads."""
-    entries = [(key, value) for key, value in outputs.items() if value is not None]
+    entries = [(key, _typed_by(key, value)) for key, value in outputs.items() if value is not None]
     hinted = [(_HINT_BY_NAME.get(_name_of(key)), value) for key, value in entries]
     by_hint = {hint: value for hint, value in hinted if hint}
     has_each_once = len(by_hint) == sum(hint is not None for hint, _ in hinted)
@@ -70,6 +72,14 @@ def _from_mapping(outputs: Mapping[Any, Any]) -> tuple[list[Array], Hints]:
         return [_as_array(tensor) for tensor in _tensors_in([value for _, value in entries])], ()
     # They keep their order, which is that of `quantization`.
     return [_as_array(value) for value in by_hint.values()], tuple(by_hint)
+
+
+def _typed_by(key: Any, value: Any) -> Any:
+    """OpenVINO shows bfloat16 as float16, and then only its tensor or its port knows."""
+    is_in_doubt = isinstance(value, np.ndarray) and value.dtype == np.float16
+    if is_in_doubt and hasattr(key, "get_element_type"):
+        return value.view(BFLOAT16) if key.get_element_type().get_type_name() == "bf16" else value
+    return value
 
 
 def _name_of(key: Any) -> str:
@@ -111,7 +121,7 @@ def _from_tensor(tensor: Any) -> Array:
         if tensor.dtype == torch.bfloat16:
             return np.asarray(tensor.view(torch.int16).numpy()).view(BFLOAT16)
     if hasattr(tensor, "get_element_type"):
-        return _from_openvino(tensor)
+        return np.asarray(_typed_by(tensor, np.asarray(tensor.data)))
     if hasattr(tensor, "copy_dense_bytes_tight") and "bfloat16" in str(tensor.dtype).lower():
         # pyneat's to_numpy fails on these, as NumPy has no such type.
         return np.frombuffer(tensor.copy_dense_bytes_tight(), BFLOAT16).reshape(tensor.shape)
@@ -121,12 +131,6 @@ def _from_tensor(tensor: Any) -> Array:
     if hasattr(tensor, "__dlpack__"):
         return np.from_dlpack(tensor)
     raise TypeError(f"expected arrays or CPU tensors as heads, found {type(tensor).__name__}")
-
-
-def _from_openvino(tensor: Any) -> Array:
-    array = np.asarray(tensor.data)
-    is_bfloat16 = tensor.get_element_type().get_type_name() == "bf16"  # shown as float16
-    return array.view(BFLOAT16) if is_bfloat16 else array
 
 
 def _with_known_dtype(array: Array) -> Array:
@@ -146,7 +150,25 @@ def shapes_text(shapes: Sequence[Sequence[int]]) -> str:
     return ", ".join(str(list(shape)) for shape in shapes) or "no heads"
 
 
-def with_hints(arrays: list[Array], hints: Hints) -> Outputs:
+def _are_mappings(outputs: Any) -> bool:
+    is_a_list = isinstance(outputs, (list, tuple)) and len(outputs) > 0
+    return is_a_list and all(isinstance(frame, Mapping) for frame in outputs)
+
+
+def frames_in(outputs: Any) -> list[Outputs]:
+    """Each frame's own outputs."""
+    if _are_mappings(outputs):
+        return list(outputs)
+    arrays, hints = as_arrays(outputs)
+    batch_lengths = {array.shape[:1] for array in arrays}
+    if len(batch_lengths) != 1 or max(array.ndim for array in arrays) < 3:
+        shapes = shapes_text([array.shape for array in arrays])
+        raise FormatError(f"expected heads that start with one batch axis, found {shapes}")
+    indices = range(len(arrays[0]))
+    return [_with_hints([array[i : i + 1] for array in arrays], hints) for i in indices]
+
+
+def _with_hints(arrays: list[Array], hints: Hints) -> Outputs:
     """Outputs for which `as_arrays` gives these again."""
     if not hints:
         return arrays
@@ -163,6 +185,8 @@ def is_batch(outputs: Outputs) -> bool:
         Whether all start with the same axis of more than 1. Levels of shape [3, cells, depth] or
         [depth, h, w] do not count, as that is how ncnn gives one frame.
     """
+    if _are_mappings(outputs):
+        return len(frames_in(outputs)) > 1
     arrays, _ = as_arrays(outputs)
     ranks = {array.ndim for array in arrays}
     lengths = {array.shape[:1] for array in arrays}

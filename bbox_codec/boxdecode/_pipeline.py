@@ -107,7 +107,7 @@ def _best_of_each_level(plan: Plan, heads: Heads, logits: bool, limit: int) -> C
 def _kept_proposals(plan: Plan, candidates: Candidates, boxes: Floats) -> NDArray[np.intp]:
     """NMS within each level, of the boxes that clipping has left an area."""
     has_side = boxes[2:] - boxes[:2] >= plan.policy.min_side
-    (large,) = (has_side[0] & has_side[1]).nonzero()
+    large: NDArray[np.intp] = (has_side[0] & has_side[1]).nonzero()[0]
     if plan.iou_threshold is None:
         return large
     ends = plan.reader.first_positions[1:]

@@ -34,7 +34,6 @@ class Plan:
         self.layout, self.maths, self.policy = match
         self.options = options
         self.reader = Reader(self.layout, _value_types(arrays, self.layout, options), options)
-        _contradictions.check_steps(self.reader, match)
         self.evidence = Evidence(self.reader, self.maths)
         self.is_rotated = "angle" in self.reader.roles
         self.is_confirmed = False

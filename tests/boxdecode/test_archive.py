@@ -139,3 +139,32 @@ def test_the_numbered_config_outranks_the_plain_one_and_that_any_other():
     for best in range(len(names)):
         files = {name: CONFIG | {"topk": 1 + names.index(name)} for name in reversed(names[best:])}
         assert bc.boxdecode.read_archive(tar(files))["top_k"] == 1 + best
+
+
+@pytest.mark.parametrize(
+    ("preproc", "resize"),
+    [
+        ({}, "letterbox"),
+        ({"aspect_ratio": True, "padding_type": "CENTER"}, "letterbox"),
+        ({"aspect_ratio": True, "padding_type": "TOPLEFT"}, "letterbox-top-left"),
+        ({"aspect_ratio": False, "padding_type": "CENTER"}, "stretch"),
+    ],
+)
+@pytest.mark.parametrize("decode_type", ["yolox", "detr"])
+def test_the_boards_resize_outranks_the_familys(decode_type, preproc, resize):
+    files = {"boxdecoder.json": CONFIG} | ({"0_preproc.json": preproc} if preproc else {})
+    assert bc.BoxDecoder.from_archive(tar(files), decode_type).resize == resize
+
+
+def test_an_unknown_padding_is_not_guessed():
+    data = tar({"boxdecoder.json": CONFIG, "0_preproc.json": {"padding_type": "BOTTOMRIGHT"}})
+    with pytest.raises(ValueError, match="BOTTOMRIGHT.*`resize`"):
+        bc.BoxDecoder.from_archive(data)
+    assert bc.BoxDecoder.from_archive(data, resize="stretch").resize == "stretch"
+
+
+@pytest.mark.parametrize("decode_type", ["detr", "detr-focal"])
+def test_detr_has_no_nms_unless_the_caller_asks(decode_type):
+    data = tar({"boxdecoder.json": CONFIG | {"decode_type": decode_type, "nms_iou_threshold": 0.5}})
+    assert bc.BoxDecoder.from_archive(data).iou_threshold is None
+    assert bc.BoxDecoder.from_archive(data, iou_threshold=0.6).iou_threshold == 0.6

@@ -5,7 +5,7 @@ import pytest
 
 import bbox_codec as bc
 from tests.boxdecode import planted
-from tests.boxdecode.comparison import CASES, assert_same, draw_frame
+from tests.boxdecode.comparison import CASES, assert_same, case_named, draw_frame
 from tests.boxdecode.test_archive import GOOD
 from tests.boxdecode.test_decoder import EXPORTED, LEVELS
 from tests.boxdecode.test_families import THING
@@ -51,6 +51,51 @@ def test_a_model_size_is_inferred_only_where_shapes_show_it(case):
         return
     decoder = bc.BoxDecoder(decode_type, size, **frame.options)
     assert_same(decoder(frame.heads, *frame.request.source_size), frame.expected)
+
+
+def postprocessed(cli, tmp_path, frame, *more, fails=None):
+    np.savez(tmp_path / "a.npz", *frame.heads)
+    size = "{}x{}".format(*frame.request.source_size)
+    arguments = "a.npz", "--type", frame.model.decode_type, "--size", size, "--format", "jsonl"
+    if fails:
+        return cli("postprocess", *arguments, *more, fails=fails)
+    rows = [json.loads(line) for line in cli("postprocess", *arguments, *more).splitlines()]
+    assert [row["class_id"] for row in rows] == frame.expected.class_id.tolist()
+    xyxy = [[row[key] for key in ("x1", "y1", "x2", "y2")] for row in rows]
+    np.testing.assert_allclose(xyxy, frame.expected.xyxy, atol=0.02)
+
+
+SHOW_THEIR_SIZE = [
+    "yolov8 Rockchip",
+    "yolov9 flattened",
+    "yolov5 ncnn",
+    "yolov5 table with levels",
+    "yolov6 levels",
+    "yolov6 joined",
+    "yolov6 exported",
+    "yolo-nas corners",
+    "yolo12-seg after NMS",
+]
+NEED_NO_SIZE = ["rtdetr rows", "ssd TF1", "ssd TF2", "ssd DetectionOutput", "ssd NVIDIA 300"]
+NEED_A_SIZE = [
+    "yolo12 after NMS",
+    "yolov7 rows",
+    "yolov8 EfficientNMS",
+    "rcnn labels second",
+    "rtdetr D-FINE",
+]
+
+
+@pytest.mark.parametrize("name", SHOW_THEIR_SIZE + NEED_NO_SIZE + NEED_A_SIZE)
+def test_postprocess_with_and_without_a_model_size(cli, tmp_path, name):
+    frame = draw_frame(case_named(name), size=(256, 256))
+    postprocessed(cli, tmp_path, frame, "--model-size", "256x256")
+    postprocessed(cli, tmp_path, frame, fails="--model-size" if name in NEED_A_SIZE else None)
+
+
+def test_a_table_that_is_not_square_is_refused_with_its_size(cli, tmp_path):
+    frame = draw_frame(case_named("yolov8 exported"), size=(512, 128))
+    postprocessed(cli, tmp_path, frame, fails="512x128")
 
 
 def test_an_exported_tensor_is_taken_to_be_square():

@@ -14,12 +14,6 @@ EITHER_UNIT: tuple[Unit, ...] = ("pixels", "normalized")
 _SWAPPED_AXES = np.array([1, 0, 3, 2])
 
 
-def corners(centre: Floats, size: Floats) -> Floats:
-    planes = np.concatenate([centre, size])
-    cxcywh_to_xyxy(planes)
-    return planes
-
-
 def placed(planes: Floats, constants: Floats) -> Floats:
     """Corners, from planes of shifts and sizes. `constants` has their four scales and an origin."""
     planes *= constants[:4]

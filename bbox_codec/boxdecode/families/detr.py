@@ -14,6 +14,7 @@ from ._selected import D_FINE, RT_DETR, selected
 from ._shared import DECODED_CENTRES
 
 _SELECTED_DEPTH = 6
+_MOST_CLASSES_A_QUERY = 8  # LVIS has 1,203 classes, for 300 queries
 
 
 def _boxes(found: Survivors) -> Floats:
@@ -35,6 +36,14 @@ def _queries(heads: list[Head], options: Options, channels: str) -> dict[str, Fi
     tables = [table for head in heads if (table := as_table(head, channels))]
     has_one_length = len(tables) == len(heads) and len({table.cells for table in tables}) == 1
     if not has_one_length or channels != (options.channels or "last"):
+        return None
+    # A YOLO table has its cells last, which would pass for thousands of classes.
+    depth = sum(table.channels for table in tables)
+    if (
+        len(heads) == 1
+        and depth > _MOST_CLASSES_A_QUERY * tables[0].cells
+        and not options.num_classes
+    ):
         return None
     return assign_roles(tables, {"box": 4, "class": None})
 
@@ -67,9 +76,11 @@ def _expected_focal(_: Options) -> str:
     )
 
 
-_FOCAL_FAMILY = Family(_focal, _expected_focal, "stretch")
+_FOCAL_FAMILY = Family(_focal, _expected_focal, "stretch", has_grids=False)
 TYPES = {
-    "detr": Family(_with_background, lambda _: "[1, Q, nc + 1] and [1, Q, 4]", "stretch"),
+    "detr": Family(
+        _with_background, lambda _: "[1, Q, nc + 1] and [1, Q, 4]", "stretch", has_grids=False
+    ),
     "detr-focal": _FOCAL_FAMILY,
     "rtdetr": _FOCAL_FAMILY,
 }

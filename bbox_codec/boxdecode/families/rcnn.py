@@ -59,7 +59,10 @@ def _expected(options: Options) -> str:
 
 TYPES = {
     "rcnn": Family(
-        _whole_model, lambda _: "boxes [N, 4], integer labels [N] and scores [N]", "stretch"
+        _whole_model,
+        lambda _: "boxes [N, 4], integer labels [N] and scores [N]",
+        "stretch",
+        has_grids=False,
     ),
     "rcnn-stage1": Family(_proposals, _expected, "letterbox-top-left", _STRIDES[0]),
 }

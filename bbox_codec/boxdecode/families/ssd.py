@@ -147,4 +147,4 @@ def _expected(_: Options) -> str:
     )
 
 
-TYPES = {"ssd": Family(_matches, _expected, "stretch")}
+TYPES = {"ssd": Family(_matches, _expected, "stretch", has_grids=False)}

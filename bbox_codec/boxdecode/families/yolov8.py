@@ -145,7 +145,7 @@ class _Variant:
 
 
 def _half_shifts(grid: Grid) -> list[Floats]:
-    return [grid.stride / 2, grid.stride, (grid.cell + 0.5) * grid.stride]
+    return [grid.stride * 0.5, grid.stride, (grid.cell + 0.5) * grid.stride]
 
 
 def _doubled_points(grid: Grid) -> list[Floats]:

@@ -171,6 +171,11 @@ def yolov5_levels(heads: Heads, camera: Camera) -> Found:
         rows.append(by_anchor[anchor, :, at])
         anchors.append(sizes.take(anchor, 0))
         cells.append(at)
+    return yolov5_survivors(rows, anchors, cells, camera)
+
+
+def yolov5_survivors(rows: Heads, anchors: Heads, cells: Heads, camera: Camera) -> Found:
+    """From each level's rows of logits, their anchors and their cells."""
     planes = np.concatenate(rows).T
     cell, stride = locate(GRIDS, cells)
     logit, class_id = best_class(planes[5:])

@@ -9,9 +9,9 @@ import numpy as np
 
 import bbox_codec as bc
 from benchmarks.cameras import Size, any_camera
-from benchmarks.heads import inputs, peers, usual
+from benchmarks.heads import export_inputs, export_peers, inputs, peers, usual
 from benchmarks.heads.inputs import Heads
-from benchmarks.heads.steps import INT8_STEP, Camera, Found
+from benchmarks.heads.steps import INT8_STEP, IOU_THRESHOLD, Camera, Found
 from benchmarks.race import Race, pool, race
 
 Peer = Callable[[Heads, Camera], Found]
@@ -29,6 +29,7 @@ class Layout:
     peer: Peer
     _: KW_ONLY
     ultralytics: Peer | None = None
+    torchvision: Peer | None = None
     side: int = 640
     resize: str = "letterbox"
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -65,7 +66,14 @@ def transposed(rng: np.random.Generator) -> Heads:
     return [inputs.yolov8_exported(rng)[0].transpose(0, 2, 1).copy()]
 
 
-TOP_LEFT, STRETCH = {"resize": "letterbox-top-left"}, {"resize": "stretch"}
+def export(decode_type: str, description: str, name: str, **more: Any) -> Layout:
+    """A layout whose input and peer have this name."""
+    make = getattr(export_inputs, name)
+    return Layout(decode_type, description, make, getattr(export_peers, name), **more)
+
+
+TOP_LEFT = {"resize": "letterbox-top-left"}
+STRETCH = {"resize": "stretch"}
 LAYOUTS = [
     Layout(
         "yolov8",
@@ -98,6 +106,40 @@ LAYOUTS = [
     Layout("rcnn-stage1", "five levels", inputs.rcnn_stage1, peers.rcnn_stage1, **TOP_LEFT),
     Layout("detr", "100 queries", inputs.detr, peers.detr, **STRETCH),
     Layout("detr-focal", "300 queries", inputs.detr_focal, peers.detr_focal, **STRETCH),
+    Layout(
+        "yolov8",
+        "P2 `[1,84,34000]`",
+        export_inputs.p2,
+        peers.yolov8_exported,
+        ultralytics=usual.exported,
+    ),
+    export("yolov8", "Rockchip's nine outputs", "rockchip"),
+    export("yolov9", "flattened levels", "flattened"),
+    export("yolov5", "ncnn's grids", "ncnn"),
+    export("yolov6", "per level", "yolov6_levels"),
+    export("yolov6", "`[1,8400,85]`", "yolov6_exported"),
+    export("yolo-nas", "corners and scores", "yolo_nas"),
+    export(
+        "ssd",
+        "SSDlite's twelve heads",
+        "ssdlite",
+        torchvision=usual.ssdlite,
+        side=320,
+        options={"iou_threshold": IOU_THRESHOLD},
+        **STRETCH,
+    ),
+    Layout(
+        "yolov8",
+        "after NMS `[1,300,6]`",
+        export_inputs.after_nms,
+        peers.end_to_end,
+        ultralytics=usual.after_nms,
+    ),
+    export("rtdetr", "`[1,300,6]`", "rt_detr", **STRETCH),
+    export("yolov7", "1 to 60 rows", "yolov7_rows"),
+    export("yolov8", "EfficientNMS", "efficient_nms"),
+    export("ssd", "TFLite's four outputs", "tflite_ssd", **STRETCH),
+    export("rcnn", "1 to 100 rows", "torchvision", **STRETCH),
 ]
 
 
@@ -120,6 +162,8 @@ def test_layout(layout: Layout):
     others = {"NumPy": lambda frame: layout.peer(*frame)}
     if layout.ultralytics:
         others["Ultralytics"] = lambda frame: layout.ultralytics(*frame)
+    if layout.torchvision:
+        others["torchvision"] = lambda frame: layout.torchvision(*frame)
     return Race(frames_of(layout), ours, others, tolerance=TOLERANCE)
 
 

@@ -73,39 +73,35 @@ VECTORISED(void, NAME(mark_rows),
            (const view *field, const STORED *values, size_t count, LANE low, mark *marks),
            (field, values, count, low, marks))
 
-INLINE FLAG NAME(any_row_passes)(const STORED *const *rows, size_t cell, LANE bound) {
-    FLAG passes = 0;
-    for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
-        passes |= (FLAG) - (FLAG)(TO_LANE(rows[row][cell]) > bound);
-    return passes;
+/* Writes only where a chunk of cells has something. `gap` bytes lie before the next channel. */
+INLINE void NAME(mark_channel)(const STORED *values, size_t count, size_t gap, LANE bound, mark bit,
+                               mark *restrict marks) {
+    enum { CHUNK = 128 };
+    for (size_t start = 0; start < count; start += CHUNK) {
+        size_t length = MIN(count - start, CHUNK);
+        bool channel_ends = start + RUN_AHEAD / sizeof(STORED) >= count;
+        prefetch(values + start, RUN_AHEAD + (channel_ends ? gap : 0), length * sizeof(STORED));
+        FLAG any = length < CHUNK;
+        if (!any) {
+            KEEP_LOOP
+            for (size_t i = 0; i < CHUNK; i++)
+                any |= (FLAG) - (FLAG)(TO_LANE(values[start + i]) > bound);
+        }
+        if (any)
+            for (size_t i = start; i < start + length; i++)
+                marks[i] |= TO_LANE(values[i]) > bound ? bit : 0;
+    }
 }
 
-/* Streams each channel once, and writes only where a chunk of cells has something. */
+/* One channel after another, as memory sends one stream faster than several. */
 INLINE void NAME(inline_mark_columns)(const view *field, const STORED *values, size_t count,
                                       LANE bound, size_t run_length, mark *restrict marks) {
-    enum { CHUNK = 64 };
-    size_t to_next_rows = (CHANNELS_AT_ONCE * field->channel_stride - count) * sizeof(STORED);
-    for (size_t first = 0; first < field->channels; first += CHANNELS_AT_ONCE) {
-        const STORED *rows[CHANNELS_AT_ONCE];
-        for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
-            rows[row] = values + MIN(first + row, field->channels - 1) * field->channel_stride;
-        mark bit = (mark)(1u << first / run_length);
-        for (size_t start = 0; start < count; start += CHUNK) {
-            bool row_ends = start + ROW_AHEAD / sizeof(STORED) >= count;
-            size_t ahead = ROW_AHEAD + (row_ends ? to_next_rows : 0);
-            for (size_t row = 0; row < CHANNELS_AT_ONCE; row++)
-                prefetch(rows[row] + start, ahead, CHUNK * sizeof(STORED));
-            FLAG any = count - start < CHUNK;
-            if (!any) {
-                KEEP_LOOP
-                for (size_t i = 0; i < CHUNK; i++)
-                    any |= NAME(any_row_passes)(rows, start + i, bound);
-            }
-            if (any)
-                for (size_t i = start; i < MIN(start + CHUNK, count); i++)
-                    marks[i] |= NAME(any_row_passes)(rows, i, bound) ? bit : 0;
-        }
-    }
+    size_t stride = field->channel_stride;
+    size_t gap = (stride - count) * sizeof(STORED);
+    mark bit = 1;
+    for (size_t first = 0; first < field->channels; first += run_length, bit = (mark)(bit << 1))
+        for (size_t channel = first; channel < MIN(first + run_length, field->channels); channel++)
+            NAME(mark_channel)(values + channel * stride, count, gap, bound, bit, marks);
 }
 VECTORISED(void, NAME(mark_columns),
            (const view *field, const STORED *values, size_t count, LANE bound, size_t run_length,

@@ -4,10 +4,10 @@
 
 #include "internal.h"
 
-enum { TILE_CELLS = 8704, CHANNELS_AT_ONCE = 8, MARK_BITS = 16 };
+enum { TILE_CELLS = 8704, MARK_BITS = 16 };
 
 /* Heads seldom lie in a near cache, and the processor's own prefetcher restarts at every page. */
-enum { CACHE_LINE = 64, RUN_AHEAD = 4096, ROW_AHEAD = 1024 /* bytes, in each of eight rows */ };
+enum { CACHE_LINE = 64, RUN_AHEAD = 8192 /* bytes, which memory takes about 200 ns to send */ };
 
 /* Asks for `size` bytes from `offset` on, which may lie beyond the head. */
 INLINE void prefetch(const void *start, size_t offset, size_t size) {
@@ -59,9 +59,7 @@ INLINE const view *field_at(const role_view *role, size_t *position) {
 
 /* Where channels are adjacent, they are marked as one run. */
 INLINE size_t run_length_of(const view *field) {
-    size_t per_bit = MARK_BITS * CHANNELS_AT_ONCE;
-    return field->cell_stride != 1 ? field->channels
-                                   : (field->channels + per_bit - 1) / per_bit * CHANNELS_AT_ONCE;
+    return field->cell_stride != 1 ? field->channels : (field->channels - 1) / MARK_BITS + 1;
 }
 
 INLINE void read_channels(const view *field, size_t cell, size_t first, size_t count, float *out) {

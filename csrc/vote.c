@@ -41,6 +41,25 @@ static size_t spreading_step(size_t cells) {
     return step;
 }
 
+static size_t next_position(const role_view *role, size_t position, size_t step) {
+    position += step;
+    return position < role->cells ? position : position - role->cells;
+}
+
+/* The cells lie far apart, so this waits for memory once, and not for each in turn. */
+static void prefetch_first_cells(const role_view *role, size_t step) {
+    size_t position = 0;
+    for (size_t asked = 0; asked < CLEAR_LEAD; asked++) {
+        size_t cell = position;
+        const view *field = field_at(role, &cell);
+        for (size_t channel = 0; channel < MIN(field->channels, 4); channel++) {
+            size_t index = cell * field->cell_stride + channel * field->channel_stride;
+            prefetch(field->data, index * field->kernels->value_size, 1);
+        }
+        position = next_position(role, position, step);
+    }
+}
+
 static bool has_vote(const role_view *gate, size_t position) {
     const view *field = field_at(gate, &position);
     return field && read_value(field, position, 0) > 0;
@@ -52,6 +71,8 @@ bbc_result bbc_vote(const bbc_head *heads, size_t head_count, const bbc_question
         (question->gate && !open_role(heads, head_count, question->gate, &gate)))
         return fault(BBC_BAD_ARGUMENT, 0);
     size_t step = question->gate ? 1 : spreading_step(role.cells) % role.cells;
+    if (!question->gate)
+        prefetch_first_cells(&role, step);
     size_t enough = question->gate ? ENOUGH_ROWS : ENOUGH_CELLS;
     int least_lead = question->gate ? 1 : 2;
     size_t position = 0;
@@ -64,8 +85,7 @@ bbc_result bbc_vote(const bbc_head *heads, size_t head_count, const bbc_question
         const view *field = field_at(&role, &cell);
         if (!question->gate || has_vote(&gate, position))
             lead += answer_of(field, cell, question);
-        position += step;
-        position -= position >= role.cells ? role.cells : 0;
+        position = next_position(&role, position, step);
     }
     return lead > 0;
 }

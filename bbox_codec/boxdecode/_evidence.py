@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from .._native.candidates import Candidates
 from .._native.heads import Heads, Question, Role
 from ._family import Maths

@@ -30,6 +30,7 @@ class Layout:
     _: KW_ONLY
     ultralytics: Peer | None = None
     torchvision: Peer | None = None
+    score_heads: slice | None = None  # where reading them from memory is most of the work
     side: int = 640
     resize: str = "letterbox"
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -81,12 +82,19 @@ LAYOUTS = [
         inputs.yolov8_exported,
         peers.yolov8_exported,
         ultralytics=usual.exported,
+        score_heads=slice(1),
     ),
     exported("`[1,84,8400]`, threshold 0.001", threshold=0.001),
     exported("`[1,84,8400]`, up to 400 objects", most_objects=400),
     exported("`[1,5,8400]`", classes=1),
     Layout("yolov8", "`[1,8400,84]`", transposed, peers.yolov8_exported_rows),
-    per_level(None, "float32", peers.yolov8_levels, ultralytics=usual.levels),
+    per_level(
+        None,
+        "float32",
+        peers.yolov8_levels,
+        ultralytics=usual.levels,
+        score_heads=slice(1, None, 2),
+    ),
     per_level(None, "float16", peers.yolov8_levels),
     per_level(None, "int8", peers.yolov8_levels),
     per_level("seg", "float32", peers.yolov8_seg),
@@ -101,8 +109,18 @@ LAYOUTS = [
     Layout("yolox", "`[1,8400,85]`", inputs.yolox_exported, peers.yolox_exported, **TOP_LEFT),
     Layout("yolox", "per level", inputs.yolox_levels, peers.yolox_levels, **TOP_LEFT),
     Layout("yolo", "per level", inputs.generic_yolo, peers.generic_yolo),
-    Layout("effdet", "90 classes at 512", inputs.effdet, peers.effdet, side=512, **TOP_LEFT),
-    Layout("centernet", "at 512", inputs.centernet, peers.centernet, side=512),
+    Layout(
+        "effdet",
+        "90 classes at 512",
+        inputs.effdet,
+        peers.effdet,
+        score_heads=slice(0, None, 2),
+        side=512,
+        **TOP_LEFT,
+    ),
+    Layout(
+        "centernet", "at 512", inputs.centernet, peers.centernet, score_heads=slice(1), side=512
+    ),
     Layout("rcnn-stage1", "five levels", inputs.rcnn_stage1, peers.rcnn_stage1, **TOP_LEFT),
     Layout("detr", "100 queries", inputs.detr, peers.detr, **STRETCH),
     Layout("detr-focal", "300 queries", inputs.detr_focal, peers.detr_focal, **STRETCH),
@@ -112,8 +130,9 @@ LAYOUTS = [
         export_inputs.p2,
         peers.yolov8_exported,
         ultralytics=usual.exported,
+        score_heads=slice(1),
     ),
-    export("yolov8", "Rockchip's nine outputs", "rockchip"),
+    export("yolov8", "Rockchip's nine outputs", "rockchip", score_heads=slice(1, None, 3)),
     export("yolov9", "flattened levels", "flattened"),
     export("yolov5", "ncnn's grids", "ncnn"),
     export("yolov6", "per level", "yolov6_levels"),
@@ -164,7 +183,12 @@ def test_layout(layout: Layout):
         others["Ultralytics"] = lambda frame: layout.ultralytics(*frame)
     if layout.torchvision:
         others["torchvision"] = lambda frame: layout.torchvision(*frame)
-    return Race(frames_of(layout), ours, others, tolerance=TOLERANCE)
+
+    def read_once(frame):
+        return [head.max() for head in frame[0][layout.score_heads]]
+
+    floor = ("one read of the scores", read_once) if layout.score_heads else None
+    return Race(frames_of(layout), ours, others, floor=floor, tolerance=TOLERANCE)
 
 
 @race("`decoder.batch`, `yolov8`, `[8,84,8400]`")

@@ -62,3 +62,9 @@ def test_nms(count, cluster):
     inputs = pool(lambda rng: clustered(rng, count, cluster), megabytes_each=count / 3000)
     others = FOR_ANY | FOR_FEW if count <= 1000 else FOR_ANY
     return Race(inputs, lambda boxes: bc.nms(boxes.xyxy, boxes.score, IOU), others)
+
+
+@race("`nms`, about 20 boxes in clusters of 5")
+def test_few():
+    inputs = pool(lambda rng: clustered(rng, 20, 5), megabytes_each=0.01)
+    return Race(inputs, lambda boxes: bc.nms(boxes.xyxy, boxes.score, IOU), FOR_FEW)

@@ -58,7 +58,8 @@ def postprocessed(cli, tmp_path, frame, *more, fails=None):
     size = "{}x{}".format(*frame.request.source_size)
     arguments = "a.npz", "--type", frame.model.decode_type, "--size", size, "--format", "jsonl"
     if fails:
-        return cli("postprocess", *arguments, *more, fails=fails)
+        cli("postprocess", *arguments, *more, fails=fails)
+        return
     rows = [json.loads(line) for line in cli("postprocess", *arguments, *more).splitlines()]
     assert [row["class_id"] for row in rows] == frame.expected.class_id.tolist()
     xyxy = [[row[key] for key in ("x1", "y1", "x2", "y2")] for row in rows]

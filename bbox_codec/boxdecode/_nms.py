@@ -51,8 +51,11 @@ def nms(
     if groups is not None and groups.shape != score.shape:
         raise ValueError(f"expected class_id of shape {score.shape}, found {groups.shape}")
     planar = boxes.strides[0] == 4
-    boxes = _packed(boxes.T if planar else boxes)
-    kept = suppress(boxes, planar, _narrowed(score, _FLOAT32), groups, iou_threshold, top_k)
+    if planar or not boxes.flags.carray:
+        boxes = _packed(boxes.T if planar else boxes)
+    if score.dtype is not _FLOAT32 or not score.flags.carray:
+        score = _narrowed(score, _FLOAT32)
+    kept = suppress(boxes, planar, score, groups, iou_threshold, top_k)
     return kept if kept.dtype is _INT64 else kept.astype(_INT64)
 
 

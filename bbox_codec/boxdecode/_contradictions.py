@@ -148,7 +148,7 @@ def _check_objectness(sample: _Sample, reader: Reader) -> None:
     """Where objectness rules out the background, classes are not trained to, and do not."""
     if reader.options.num_classes or reader.layout.channels != "first":
         return
-    if sample.share(sample.read("class").max(axis=0) < 1e-3) > 0.9:
+    if sample.share(sample.read("class").max(axis=0) < 0.02) > 0.9:
         raise FormatError(
             "found no likely class in most cells, as in a table without objectness: try 'yolov8', "
             "or confirm `num_classes`"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from .._native.heads import Array
+from .._native.heads import MAX_FIELDS, Array
 from ..errors import FormatError
 from . import _advice, families
 from ._family import Match
@@ -59,6 +59,11 @@ class Planner:
 
     def _plan(self, arrays: list[Array], hints: Hints) -> Planned:
         match = self._the_match(heads_of(arrays, hints))
+        if len(match.layout.blocks) > MAX_FIELDS:
+            raise FormatError(
+                f"expected at most {MAX_FIELDS} anchors or priors on all levels together, found "
+                f"{len(match.layout.blocks)}"
+            )
         if copied := heads_to_copy(match.layout, arrays):
             return Planned([], copied)
         named_roles = "class" in hints

@@ -168,7 +168,10 @@ def test_joined_heads(case, dtype, memory):
 
 @each([case for case in DISTINCT if case.layout.name in ("exported", "normalized", "decoded")])
 def test_transposed_tables(case):
-    draw_frame(case, memory=storage.transposed_table).check()
+    frame = draw_frame(case, memory=storage.transposed_table)
+    if case.decode_type.startswith(("yolov5", "yolox")):
+        frame.options["num_classes"] = 5  # or it looks like a table without objectness
+    frame.check()
 
 
 @each(DISTINCT)

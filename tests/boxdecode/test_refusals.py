@@ -76,9 +76,7 @@ def test_a_no_object_class_is_not_reported_as_a_class():
 
 
 def test_a_first_class_is_not_taken_for_objectness():
-    (table,) = heads_of("yolov8 exported")
-    table[0, 4:] **= 2  # a trained model's background is lower
-    assert "try 'yolov8'" in refusal("yolox", table)
+    assert "try 'yolov8'" in refusal("yolox", heads_of("yolov8 exported"))
 
 
 def test_corners_are_not_taken_for_centres():

@@ -72,3 +72,12 @@ def test_given_priors_replace_the_recipes():
 def test_priors_in_pixels_are_refused():
     with pytest.raises(ValueError, match="priors.*fractions"):
         bc.BoxDecoder("ssd", (300, 300), priors=[[150, 150, 30, 30]])
+
+
+def test_too_many_kinds_of_prior_are_refused():
+    heads = [
+        np.zeros((1, 33 * depth, grid, grid), np.float32) for grid in (2, 1) for depth in (4, 6)
+    ]
+    decoder = bc.BoxDecoder("ssd", (64, 64), priors=np.full((33 * 5, 4), 0.1), recipe="nvidia")
+    with pytest.raises(bc.FormatError, match="at most 64 anchors or priors"):
+        decoder(heads, 64, 64)

@@ -60,6 +60,7 @@ def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
         found = adopt(unmapping.boxes(boxes), score, class_id, unmapping.size)
     found.placement = unmapping.placement
     found.model_size = plan.options.model_size
+    found.names = plan.options.names  # type: ignore[assignment]  # checked into a dict by id
     if masks is not None:
         found.masks = masks
     if plan.maths.keypoints:

@@ -17,6 +17,9 @@ HOT_LOOPS = {
         for name in ("float32", *INTEGERS)
     },
     "combine_tile": (r"vmulps.*ymm", r"fmul\s+v"),
+    "combine_cells": (r"vmulps.*ymm", r"fmul\s+v"),
+    "mean_bins": (r"vmulps.*ymm", r"fmul\s+v"),
+    "rank_few": (r"vpcmpgtd.*ymm", r"cmg[te]\s+v"),
     "resample_strip": (r"vmulps.*ymm", r"fmul\s+v"),
     "tint_packed": (r"vpmullw.*ymm", r"(umull2?|umlal2?|mul|mla)\s+v"),
     "shade_mask": (r"vpcmpeqb.*ymm", r"cm(eq|tst)\s+v"),

@@ -99,11 +99,11 @@ def in_plain_words(error: Exception) -> str:
 
 
 def _not_json(data: bytes, error: Exception) -> FormatError:
-    if isinstance(error, UnicodeDecodeError) or b"\0" in data[:8]:
-        return FormatError(NOT_UTF8)
-    place = re.search(r" \(byte (\d+)\)", str(error))
-    if not place:
+    if "truncated" in str(error):
         return FormatError("expected JSON, but the file is cut short")
+    place = re.search(r" \(byte (\d+)\)", str(error))
+    if not place or b"\0" in data[:8]:
+        return FormatError(NOT_UTF8)
     byte = int(place[1])
     cause = str(error)[: place.start()].removeprefix("JSON is malformed: ")
     problem = foreign_file_in(data) or f"expected JSON, found: {cause}"

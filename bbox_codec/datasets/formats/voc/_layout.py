@@ -17,8 +17,14 @@ _COMBINED = "trainval"
 
 
 def set_root(folder: str) -> str:
-    """A source may be only the folder of XML files."""
     return os.path.dirname(folder) if _USUAL_FOR_XML.fullmatch(os.path.basename(folder)) else folder
+
+
+def root_of_source(folder: str) -> str:
+    """A source may be only the folder of XML files, or one split of that."""
+    parent = os.path.dirname(folder)
+    is_a_split_of_them = split_named(os.path.basename(folder)) and set_root(parent) != parent
+    return set_root(parent if is_a_split_of_them else folder)
 
 
 class Pictures:

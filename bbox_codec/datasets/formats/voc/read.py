@@ -17,7 +17,7 @@ from ..._folders import folded, split_in_path, stem_of
 from ..._index import Drawn, Index, Naming, Splits
 from ..._naming import names_within_splits
 from ..._problems import Reading
-from ._layout import Pictures, SplitLists, set_root
+from ._layout import Pictures, SplitLists, root_of_source, set_root
 from ._parse import Object, Page, parse
 from .sniff import holds_annotations, xml_among
 
@@ -34,7 +34,7 @@ class _Entry(NamedTuple):
 def read(paths: list[str], reading: Reading) -> Index:
     source = paths[0]
     is_folder = os.path.isdir(source)
-    root = set_root(source if is_folder else os.path.dirname(source))
+    root = root_of_source(source if is_folder else os.path.dirname(source))
     collector = _Collector(root, reading)
     if is_folder:
         collector.add_everything_under(source)

@@ -71,8 +71,22 @@ class Outputs:
             raise
 
     def write(self, path: Path, data: bytes) -> None:
-        with self.open(path) as file:
-            file.write(data)
+        name = os.fspath(path)
+        folder, _, base = name.rpartition(os.sep)
+        real_folder = self._real_folders.get(folder, "")
+        stand_in = self._stand_ins.get(real_folder, real_folder)
+        target = f"{real_folder}{os.sep}{base}"
+        if stand_in == real_folder or not base or target in self._drafts:
+            with self.open(name) as file:
+                file.write(data)
+            return
+        # In a folder that we have just made there is nothing to look out for, which saves half.
+        draft = self._drafts[target] = _Draft(name, f"{stand_in}{os.sep}{base}", True)
+        try:
+            _write_new(draft.temporary, data)
+        except OSError as error:
+            error.filename = name
+            raise
 
     def remove(self, path: str) -> None:
         """Marks an old file that goes when the new ones come. Of a link, only the link goes."""
@@ -193,6 +207,16 @@ def is_stream(path: Path) -> bool:
     """Whether it is written to in place, as a pipe or device is."""
     name = os.fspath(path)
     return os.path.exists(name) and (name.startswith(_DESCRIPTORS) or not os.path.isfile(name))
+
+
+def _write_new(path: str, data: bytes) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    try:
+        written = os.write(descriptor, data)
+        while written < len(data):
+            written += os.write(descriptor, memoryview(data)[written:])
+    finally:
+        os.close(descriptor)
 
 
 def _status(path: str) -> os.stat_result | None:

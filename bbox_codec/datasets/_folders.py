@@ -70,6 +70,7 @@ class Folders:
 
     def __init__(self) -> None:
         self._listings: dict[str, Listing] = {}
+        self._file_names: dict[str, set[str]] = {}
         self._spellings: dict[str, dict[str, str]] = {}
 
     def listing(self, folder: str) -> Listing:
@@ -97,9 +98,12 @@ class Folders:
 
     def file_in(self, folder: str, name: str) -> str | None:
         """As `find` for one name, but from the listing, as lists name thousands of files."""
-        spellings = self._spelling(folder)
-        found = spellings.get(name) or spellings.get(folded(name))
-        return found and os.path.join(folder, found)
+        if folder not in self._file_names:
+            self._file_names[folder] = set(self.listing(folder).files)
+        found = (
+            name if name in self._file_names[folder] else self._spelling(folder).get(folded(name))
+        )
+        return found and f"{folder.rstrip(os.sep)}{os.sep}{found}"
 
     def pictures_under(self, folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         """In sorted order. Links to folders are followed, but not round in a circle."""

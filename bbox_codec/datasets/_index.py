@@ -226,7 +226,8 @@ class Index:
         """The EXIF turn that a picture's objects still need, to lie on it upright."""
         if self.drawn is None or self.stated_sizes is None or self.drawn[number] == Drawn.UPRIGHT:
             return 1
-        width, height = self.stated_sizes[number].tolist()
+        width = self.stated_sizes.item(number, 0)
+        height = self.stated_sizes.item(number, 1)
         if picture.orientation == 1 and (not width or (width, height) == picture.size):
             return 1
         fits_upright = _has_the_shape((width, height), picture.size)

@@ -32,20 +32,11 @@ def class_table(files: dict[str, File | Classes]) -> ClassTable:
         classes = {pair: by_name[pair[1]] for pair in ordered}
         category_ids = None
     by_file = {
-        path: in_both_spellings(
-            {id: classes[id, name] for id, name in names.items() if (id, name) in classes}
-        )
+        path: {id: classes[id, name] for id, name in names.items() if (id, name) in classes}
         for path, names in lists.items()
     }
     names = dict(sorted((number, name) for (_, name), number in classes.items()))
     return ClassTable(names, category_ids, by_file)
-
-
-def in_both_spellings(numbers: dict[Id, int]) -> dict[Id, int]:
-    """Spreadsheets and scripts turn 7 into "7" in one list and not in another."""
-    as_text: dict[Id, int] = {str(id): number for id, number in numbers.items()}
-    digits = (id for id in numbers if isinstance(id, str) and id.isdecimal() and len(id) < 20)
-    return {int(id): numbers[id] for id in digits} | as_text | numbers
 
 
 def _by_id(categories: list[Category], path: str) -> dict[Id, str]:

@@ -84,6 +84,8 @@ class PictureFinder:
     def find_all(self, names: list[str]) -> tuple[list[str], list[int]]:
         """Each picture's path, or where it should be; and the numbers of the missing ones."""
         found = list(map(self._find, names))
+        if all(found) and len(set(found)) == len(found):
+            return found, []
         uses = Counter(path for path, _ in set(zip(found, names)))
         # Two names that lead to one file have lost the folders that told them apart.
         missing = [number for number, path in enumerate(found) if not path or uses[path] > 1]

@@ -1,7 +1,6 @@
 """The annotations of a set's files as one table of objects."""
 
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from .... import annotations, geometry
 from ....annotations import FRACTIONS, Annotations
 from ....geometry.polygons import Polygons
-from ._outlines import Outlines, is_outline
+from ._outlines import Outlines, any_outline, is_outline
 from ._schema import Annotation
 
 _MOST_KEYPOINT_VALUES = 2**28  # in the table, where every object has room for the most points
@@ -26,12 +25,12 @@ def objects_of(
     """In fractions of their pictures."""
     faults: Faults = {}
     xyxy = _boxes(entries, outlines, faults)
-    crowd = np.fromiter(map(bool, map(attrgetter("iscrowd"), entries)), np.bool_, len(entries))
+    crowd = np.array([entry.iscrowd for entry in entries], np.bool_)
     objects = annotations.adopt(xyxy, class_id.astype(np.int32), FRACTIONS, crowd=crowd)
-    if any(map(attrgetter("attributes"), entries)):
+    if [entry for entry in entries if entry.attributes]:
         _apply_cvat_attributes(objects, entries, outlines)
     objects.xyxy /= np.tile(outlines.sizes, 2)
-    if any(map(attrgetter("keypoints"), entries)):
+    if [entry for entry in entries if entry.keypoints]:
         objects.keypoints = _keypoints(entries, faults)
         objects.keypoints[..., :2] /= outlines.sizes[:, None]
     return objects, faults
@@ -49,11 +48,13 @@ def _boxes(entries: list[Annotation], outlines: Outlines, faults: Faults) -> NDA
             faults[row] = f"expected a bbox of four numbers, found {list(written[row][:8])}"
         written[row] = (0, 0, 0, 0) if row in faults else _box_of_outline(row, outlines)
     boxes = np.fromiter(chain.from_iterable(written), np.float64, 4 * len(written)).reshape(-1, 4)
-    is_sound = (abs(boxes) < _FARTHEST).all(axis=1) & (boxes[:, 2] >= 0) & (boxes[:, 3] >= 0)
+    left, top, width, height = boxes.T
+    is_sound = (abs(left) + abs(top) + width + height < _FARTHEST) & (width >= 0) & (height >= 0)
     for row in np.flatnonzero(~is_sound).tolist():
         faults[row] = f"expected a bbox of left, top, width and height, found {boxes[row].tolist()}"
     boxes[~is_sound] = 0
-    boxes[:, 2:] += boxes[:, :2]
+    width += left
+    height += top
     return boxes
 
 
@@ -112,7 +113,7 @@ def _rotate(objects: Annotations, radians: NDArray[np.float64], outlines: Outlin
     corners = geometry.obb_corners(np.column_stack([centred, radians])).astype(np.float64)
     rows = np.flatnonzero(radians)
     objects.xyxy[rows] = Polygons.of_corners(corners[rows]).bounds()
-    if any(map(is_outline, outlines.texts)):
+    if any_outline(outlines.texts):
         for row in rows.tolist():
             outlines.texts[row] = msgspec.Raw(msgspec.json.encode([corners[row].ravel().tolist()]))
     else:

@@ -2,8 +2,9 @@
 
 import pathlib
 import re
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from ....annotations import RunLengths, run_length_column
 from ....errors import FormatError
 from ....geometry import run_lengths
-from ....geometry.polygons import Indices, Polygons, lengths_of, starts_of
+from ....geometry.polygons import Indices, Polygons, lengths_of
 from ..._problems import Problem
 from ._schema import Id, Side, in_plain_words
 
@@ -36,6 +37,10 @@ def is_outline(text: Raw) -> bool:
     return len(text) >= _SHORTEST and bool(_DIGIT.search(memoryview(text)))
 
 
+def any_outline(texts: Iterable[Raw]) -> bool:
+    return any(is_outline(text) for text in texts if len(text) >= _SHORTEST)
+
+
 @dataclass
 class Outlines:
     """Each list or array has one entry for each annotation."""
@@ -47,17 +52,21 @@ class Outlines:
     problems: list[Problem]
 
     def at(self, rows: Indices) -> tuple[Polygons, NDArray[np.object_] | None]:
-        objects: list[list[list[float]]] = []
+        values = array("d")
+        part_ends = [0]
+        object_ends = [0]
         masks = {}
         for position, row in enumerate(rows.tolist()):
             parsed = self._parsed(row)
             if isinstance(parsed, RunLengths):
                 masks[position] = parsed
-            objects.append([] if isinstance(parsed, RunLengths) else parsed)
-        parts = list(chain.from_iterable(objects))
-        starts = starts_of(list(map(len, parts)))
-        points = np.fromiter(chain.from_iterable(parts), np.float64, starts[-1]).reshape(-1, 2)
-        polygons = Polygons(points, starts // 2, starts_of(list(map(len, objects))))
+            else:
+                for part in parsed:
+                    values.fromlist(part)
+                    part_ends.append(len(values) // 2)
+            object_ends.append(len(part_ends) - 1)
+        points = np.asarray(values).reshape(-1, 2)
+        polygons = Polygons(points, np.array(part_ends, np.int64), np.array(object_ends, np.int64))
         owners = rows.repeat(lengths_of(polygons.point_starts()))
         if len(points) and not abs(points).max() < _FARTHEST:
             worst = int(owners[(abs(points) < _FARTHEST).all(axis=1).argmin()])
@@ -98,6 +107,15 @@ class Outlines:
 
     def _error(self, row: int, problem: str) -> FormatError:
         return FormatError(f"annotation {self.ids[row]!r}: {problem}", file=self.files[row])
+
+
+@dataclass
+class Reordered:
+    outlines: Outlines
+    order: Indices
+
+    def at(self, rows: Indices) -> tuple[Polygons, NDArray[np.object_] | None]:
+        return self.outlines.at(self.order[rows])
 
 
 def _run_lengths(mask: _Mask) -> RunLengths:

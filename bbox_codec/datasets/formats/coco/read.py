@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress, repeat
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +15,10 @@ from ....geometry.polygons import starts_of
 from ..._index import Drawn, Index, Naming, Pose, Splits, Task, split_among
 from ..._naming import names_within_splits
 from ..._problems import Reading
-from ._classes import class_table, in_both_spellings, pose_of
+from ._classes import class_table, pose_of
 from ._files import AnnotationFile, PictureFinder, annotation_files
 from ._objects import objects_of
-from ._outlines import Outlines, is_outline
+from ._outlines import Outlines, Reordered, any_outline
 from ._schema import Annotation, Classes, File, Id, load, unread_in
 
 _UNKNOWN = -1
@@ -27,7 +26,7 @@ _UNKNOWN = -1
 
 @dataclass
 class _Lists:
-    """The files one after another, with each one's annotations in the order of its pictures."""
+    """The files one after another."""
 
     # For each picture:
     paths: list[str] = field(default_factory=list)
@@ -56,9 +55,9 @@ def read(paths: list[str], reading: Reading) -> Index:
     class_id = np.concatenate(lists.classes)
     sizes = np.array(lists.sizes, np.int64).reshape(-1, 2)
     outlines = Outlines(
-        texts=list(map(attrgetter("segmentation"), lists.entries)),
+        texts=[entry.segmentation for entry in lists.entries],
         sizes=sizes.take(owners, 0).clip(1).astype(np.float64),
-        ids=list(map(attrgetter("id"), lists.entries)),
+        ids=[entry.id for entry in lists.entries],
         files=lists.files,
         problems=reading.problems,
     )
@@ -66,9 +65,10 @@ def read(paths: list[str], reading: Reading) -> Index:
     for row in np.flatnonzero(class_id == _UNKNOWN).tolist():
         faults[row] = f"its category_id {lists.entries[row].category_id!r} is not in 'categories'"
     spoilt = _refuse_or_skip(faults, lists, owners, reading)
+    order = _by_picture(owners)  # only now, as Python objects are slow to visit out of order
     starts = starts_of(np.bincount(owners, minlength=len(sizes)))
     categories = [each for file in contents.values() for each in file.categories]
-    areas = np.array(list(map(attrgetter("area"), lists.entries)), np.float64)
+    areas = np.array([entry.area for entry in lists.entries], np.float64)
     index = Index(
         format="coco",
         source=paths[0],
@@ -78,9 +78,9 @@ def read(paths: list[str], reading: Reading) -> Index:
         naming=partial(_naming, lists.paths, lists.splits),
         starts=starts[:-1],
         ends=starts[1:],
-        objects=objects,
-        outlines=outlines if any(map(is_outline, outlines.texts)) else None,
-        areas=areas / outlines.sizes.prod(axis=1),
+        objects=objects[order],
+        outlines=Reordered(outlines, order) if any_outline(outlines.texts) else None,
+        areas=(areas / outlines.sizes[:, 0] / outlines.sizes[:, 1])[order],
         stated_sizes=sizes,
         drawn=np.full(len(sizes), Drawn.PROBABLY_UPRIGHT, np.uint8),
         picture_ids=lists.ids,
@@ -106,18 +106,19 @@ def _add_file(
     lists: _Lists, file: AnnotationFile, content: File, classes: dict[Id, int], reading: Reading
 ) -> None:
     entries = content.annotations
-    owners = _looked_up(_picture_numbers(content, file.path), entries, "image_id")
+    owners = _looked_up(_picture_numbers(content, file.path), [each.image_id for each in entries])
     orphans = [entries[row] for row in np.flatnonzero(owners == _UNKNOWN).tolist()]
     problems = (
         f"annotation {each.id!r}: its image_id {each.image_id!r} is not in 'images'"
         for each in orphans
     )
     reading.refuse_or_note([FormatError(each, file=file.path) for each in problems], "annotations")
-    order = owners.argsort(kind="stable")[len(orphans) :]
-    lists.owners.append(owners[order] + len(lists.paths))
-    lists.classes.append(_looked_up(classes, entries, "category_id")[order])
-    lists.entries += map(entries.__getitem__, order.tolist())
-    lists.files += repeat(file.path, len(order))
+    if orphans:
+        entries = list(compress(entries, owners != _UNKNOWN))
+    lists.owners.append(owners[owners != _UNKNOWN] + len(lists.paths))
+    lists.classes.append(_looked_up(classes, [each.category_id for each in entries]))
+    lists.entries += entries
+    lists.files += [file.path] * len(entries)
     _add_pictures(lists, file, content, reading)
 
 
@@ -127,12 +128,15 @@ def _picture_numbers(content: File, path: str) -> dict[Id, int]:
     if len(numbers) < len(ids):
         ((repeated, _),) = Counter(ids).most_common(1)
         raise FormatError(f"expected one picture with id {repeated!r}, found several", file=path)
-    return in_both_spellings(numbers)
+    return numbers
 
 
-def _looked_up(numbers: dict[Id, int], entries: list[Annotation], key: str) -> NDArray[np.intp]:
-    found = map(numbers.get, map(attrgetter(key), entries), repeat(_UNKNOWN))
-    return np.fromiter(found, np.intp, len(entries))
+def _looked_up(numbers: dict[Id, int], ids: list[Id]) -> NDArray[np.intp]:
+    try:
+        return np.fromiter(map(numbers.__getitem__, ids), np.intp, len(ids))
+    except KeyError:  # spreadsheets and scripts turn 7 into "7" in one list and not in another
+        by_text = {str(id): number for id, number in numbers.items()}
+        return np.array([numbers.get(id, by_text.get(str(id), _UNKNOWN)) for id in ids], np.intp)
 
 
 def _add_pictures(lists: _Lists, file: AnnotationFile, content: File, reading: Reading) -> None:
@@ -182,13 +186,19 @@ def _refuse_or_skip(
     return set(errors)
 
 
+def _by_picture(owners: NDArray[np.intp]) -> NDArray[np.intp]:
+    """A stable sort, which NumPy does by counting if the numbers are short."""
+    is_short = owners.max(initial=0) < 2**16
+    return (owners.astype(np.uint16) if is_short else owners).argsort(kind="stable")
+
+
 def _task_of(objects: Annotations, outlines: Outlines) -> Task:
     if objects.keypoints is not None:
         return "pose"
     if objects.is_rotated:
         return "obb"
-    of_single_objects = compress(outlines.texts, ~objects.crowd)
-    return "segment" if any(map(is_outline, of_single_objects)) else "detect"
+    of_single_objects = compress(outlines.texts, (~objects.crowd).tolist())
+    return "segment" if any_outline(of_single_objects) else "detect"
 
 
 def _naming(paths: list[str], splits: list[Splits]) -> Naming:

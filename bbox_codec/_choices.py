@@ -11,6 +11,10 @@ Coords = Literal["pixels", "normalized"]
 Angle = Literal["sigmoid", "raw"]
 Recipe = Literal["nvidia", "tensorflow", "torchvision"]
 TextFormat = Literal["table", "jsonl", "csv", "coco"]
+FrameColor = Literal["bgr", "rgb", "gray", "nv12", "i420"]
+ModelColor = Literal["rgb", "bgr", "gray"]
+YuvMatrix = Literal["bt601", "bt709", "bt2020"]
+YuvRange = Literal["limited", "full"]
 OnError = Literal["raise", "skip"]
 
 

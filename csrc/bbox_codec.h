@@ -502,6 +502,49 @@ bbc_result bbc_scale_picture(const uint8_t *picture, size_t width, size_t height
 bbc_result bbc_adjust_hsv(const uint8_t *picture, size_t pixel_count, float hue, float saturation,
                           float value, uint8_t *out);
 
+/* ---- Camera frames to a model's input (frames.c) ------------------------------------------- */
+
+/* Pixels of one to three bytes, and where to sample them. Steps are in bytes. Along an axis with a
+ * negative step, the first pixel is the one at the highest address. */
+typedef struct {
+    size_t size; /* from the lowest byte to past the highest */
+    size_t height, width, channels;
+    int64_t row_step, pixel_step, channel_step;
+    bbc_sampling x, y;
+} bbc_frame_plane;
+
+enum bbc_input_type {
+    BBC_INPUT_FLOAT32,
+    BBC_INPUT_FLOAT16,
+    BBC_INPUT_INT8,
+    BBC_INPUT_UINT8,
+    BBC_INPUT_INT16,
+    BBC_INPUT_UINT16
+};
+
+/* One channel of a model's input holds level * gain + bias, where a level is from 0 to 255.
+ * Integers are rounded, and saturate. */
+typedef struct {
+    float mix[3]; /* the level's share of each of the frame's channels, each between -4 and 4 */
+    float offset; /* added to that sum, which is then clamped */
+    float pad;    /* the level around the picture */
+    float gain, bias;
+} bbc_input_channel;
+
+typedef struct {
+    size_t width, height, channel_count; /* one channel or three */
+    bool channels_last;
+    enum bbc_input_type type;
+    bbc_input_channel channels[3];
+} bbc_model_input;
+
+/* Resamples bilinearly in steps of 1/256 pixel, mixes colours, normalizes and pads, writing all of
+ * `out`, which is aligned for its type. `data` has each plane's lowest byte. The planes hold at
+ * most three channels between them, and their samplings cover the same part of the output. */
+bbc_result bbc_prepare_frame(const uint8_t *const *data, const bbc_frame_plane *planes,
+                             size_t plane_count, const bbc_model_input *input, uint8_t *out,
+                             size_t out_size);
+
 /* ---- Rows of text (rows.c) ----------------------------------------------------------------- */
 
 enum bbc_cell_kind { BBC_CELL_INT64, BBC_CELL_FLOAT32, BBC_CELL_TEXT };

@@ -1,4 +1,5 @@
 from . import boxdecode as boxdecode
+from . import detector as detector
 from . import drawing as drawing
 from . import export as export
 from . import geometry as geometry
@@ -20,9 +21,11 @@ from .detections import Box as Box
 from .detections import DetectionBatch as DetectionBatch
 from .detections import Detections as Detections
 from .detections import Names as Names
+from .detector import Detector as Detector
 from .errors import FormatError as FormatError
 from .geometry import Placement as Placement
 from .geometry import Size as Size
+from .pictures.preprocessor import Preprocessor as Preprocessor
 from .wire import FrameSize as FrameSize
 from .wire import Payload as Payload
 from .wire import count_frames as count_frames

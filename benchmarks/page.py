@@ -25,6 +25,7 @@ AREAS = {
     "heads": Area("Raw heads", "powerboxes lsnms torch ultralytics"),
     "nms": Area("NMS", "powerboxes lsnms torchvision opencv-python-headless"),
     "drawing": Area("Drawing", "supervision opencv-python-headless pillow"),
+    "frames": Area("Frames and models", "opencv-python-headless onnxruntime av ultralytics"),
     "records": Area("IDX and TFRecord", "isal deflate crc32c protobuf tensorflow-cpu"),
     "datasets": Area("Data sets", "msgspec pycocotools hotcoco ultralytics"),
     "yolo": Area("YOLO data sets", "opencv-python-headless ultralytics"),

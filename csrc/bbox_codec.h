@@ -538,7 +538,7 @@ typedef struct {
     bbc_input_channel channels[3];
 } bbc_model_input;
 
-/* Resamples bilinearly in steps of 1/256 pixel, mixes colours, normalizes and pads, writing all of
+/* Resamples bilinearly to whole levels, mixes colours, normalizes and pads, writing all of
  * `out`, which is aligned for its type. `data` has each plane's lowest byte. The planes hold at
  * most three channels between them, and their samplings cover the same part of the output. */
 bbc_result bbc_prepare_frame(const uint8_t *const *data, const bbc_frame_plane *planes,

@@ -9,7 +9,7 @@
 
 enum {
     MIXED_LEVEL = 32,  /* leaves room for sums from -1024 to 1024, as colours out of gamut need */
-    MIX_ONE = 1 << 13, /* LEVEL * MIX_ONE / 2^16 is MIXED_LEVEL */
+    MIX_ONE = 1 << 13, /* 2 * LEVEL * MIX_ONE / 2^16 is MIXED_LEVEL */
     MIDDLE = 128
 };
 
@@ -38,7 +38,7 @@ static mixture mixture_of(const bbc_input_channel *channel, size_t source_count)
 }
 
 INLINE int16_t part_of(uint16_t level, int16_t share) {
-    int16_t from_middle = (int16_t)(level - MIDDLE * LEVEL);
+    int16_t from_middle = (int16_t)(2 * (level - MIDDLE * LEVEL));
     return (int16_t)(from_middle * share >> 16);
 }
 

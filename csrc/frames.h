@@ -14,7 +14,7 @@
 enum {
     MAX_CHANNELS = 3,
     STRIP = 640, /* the columns done at a time: a whole row of the usual model */
-    LEVEL = 256, /* one grey level in a line */
+    LEVEL = 128, /* one grey level in a line */
     LANE = 16,   /* the bytes that one shuffle picks from */
     BLOCK = 16   /* the pixels of one turn of a vector loop: two lanes of 16-bit levels */
 };
@@ -30,11 +30,13 @@ typedef struct {
     size_t count, channels;
     uint32_t channel_offsets[MAX_CHANNELS];
     uint32_t before[STRIP], after[STRIP]; /* the offsets of the two pixels to blend */
-    uint8_t weight[STRIP];                /* that of `after`, from 1 to 255 of 256 */
+    uint16_t weight[STRIP];               /* that of `after`, from 1 to 2047 of 2048 */
+    bool only_picks;                      /* every column falls on one pixel, as from 1920 to 640 */
     /* The same for shuffles. A lane of byte pairs is picked from `windows` runs of LANE bytes. */
     size_t windows; /* 0 where shuffles cannot do it */
     uint32_t starts[STRIP];
-    _Alignas(32) uint16_t picks[STRIP][LANE / 2], weights[STRIP / 2][LANE / 2];
+    _Alignas(32) uint16_t picks[STRIP][LANE / 2];
+    _Alignas(32) uint16_t coarse[STRIP / 2][LANE / 2], fine[STRIP / 2][LANE / 2]; /* of weights */
 } column_plan;
 
 typedef struct {

@@ -1,9 +1,20 @@
 /* Bilinear sampling of a frame's plane, whatever its steps. Columns are blended first, straight
- * from the frame, so only the bytes that count are read. Every path gives equal lines. */
+ * from the frame, so only the bytes that count are read. Every path gives equal lines.
+ *
+ * Weights and sums are rounded as cv2.resize rounds them. Models are trained, calibrated and scored
+ * on its bytes, and a difference of one grey level can move a quantized model's boxes. */
 #include "frames.h"
 #include "sampling.h"
 
 enum { PAIRS = LANE / 2, HALVES = BLOCK / PAIRS, ROWS_AHEAD = 2 };
+/* A whole weight. For byte products it is split into a coarse part of 7 bits and a fine one. */
+enum { ONE = 2048, FINE_BITS = 4, FINE_MASK = (1 << FINE_BITS) - 1 };
+
+INLINE uint16_t weight_of(neighbours pair) {
+    float position = (float)pair.before + pair.weight;
+    float weight = (position - (float)pair.before) * ONE;
+    return (uint16_t)(weight + 0x1p23f - 0x1p23f); /* which rounds it, to even on a tie */
+}
 
 /* The offset of an item from the lowest of `count`. */
 INLINE size_t offset_of(size_t index, size_t count, int64_t step) {
@@ -19,17 +30,20 @@ static void plan_columns(const bbc_frame_plane *plane, size_t first, size_t coun
     plan->count = count;
     plan->channels = plane->channels;
     plan->windows = 0;
+    plan->only_picks = true;
     for (size_t c = 0; c < plane->channels; c++)
         plan->channel_offsets[c] = (uint32_t)offset_of(c, plane->channels, plane->channel_step);
     for (size_t i = 0; i < in_whole_blocks(count); i++) {
         neighbours pair = neighbours_of(&plane->x, first + MIN(i, count - 1), plane->width);
-        int weight = (int)(pair.weight * LEVEL + 0.5f);
-        /* A byte cannot hold a weight of 256, so a lone pixel is taken as two halves of itself. */
-        size_t before = weight == LEVEL ? pair.after : pair.before;
+        uint16_t weight = weight_of(pair);
+        /* Seven bits cannot hold a whole weight, so a lone pixel is taken as two halves of itself.
+         */
+        size_t before = weight == ONE ? pair.after : pair.before;
         size_t after = weight == 0 ? pair.before : pair.after;
         plan->before[i] = (uint32_t)offset_of(before, plane->width, plane->pixel_step);
         plan->after[i] = (uint32_t)offset_of(after, plane->width, plane->pixel_step);
-        plan->weight[i] = (uint8_t)(weight % LEVEL ? weight : LEVEL / 2);
+        plan->weight[i] = weight % ONE ? weight : ONE / 2;
+        plan->only_picks &= before == after;
     }
 }
 
@@ -38,7 +52,8 @@ static void blend_columns(const uint8_t *row, const column_plan *plan, line *out
         const uint8_t *bytes = row + plan->channel_offsets[c];
         for (size_t i = 0, count = in_whole_blocks(plan->count); i < count; i++) {
             int before = bytes[plan->before[i]], after = bytes[plan->after[i]];
-            out[c].at[i] = (uint16_t)(before * LEVEL + (after - before) * plan->weight[i]);
+            out[c].at[i] =
+                (uint16_t)((before * ONE + (after - before) * plan->weight[i]) >> FINE_BITS);
         }
     }
 }
@@ -74,7 +89,8 @@ INLINE void plan_windows(column_plan *plan, size_t row_size, size_t channels, si
     memcpy(channel_offsets, plan->channel_offsets, channels * sizeof *channel_offsets);
     plan->windows = windows;
     memset(plan->picks, 0x80, count / run * LANE); /* which picks a zero */
-    memset(plan->weights, 0, count / pixels * LANE);
+    memset(plan->coarse, 0, count / pixels * LANE);
+    memset(plan->fine, 0, count / pixels * LANE);
     for (size_t first = 0; first < count; first += run) {
         size_t lane = first / BLOCK * lanes + first % PAIRS / pixels, half = first / PAIRS % HALVES;
         size_t window = (lane * windows + first % pixels / run) * HALVES + half;
@@ -82,11 +98,14 @@ INLINE void plan_windows(column_plan *plan, size_t row_size, size_t channels, si
         plan->starts[window] = start;
         for (size_t i = first; i < first + run; i++) {
             uint32_t picks = (plan->before[i] - start) | (plan->after[i] - start) << 8;
-            uint16_t weights = (uint16_t)((LEVEL - plan->weight[i]) | plan->weight[i] << 8);
+            int right = plan->weight[i], left = ONE - right;
+            int coarse = left >> FINE_BITS | right >> FINE_BITS << 8;
+            int fine = (left & FINE_MASK) | (right & FINE_MASK) << 8;
             for (size_t c = 0; c < channels; c++) {
                 size_t pair = c * pixels + i % pixels;
                 plan->picks[window][pair] = (uint16_t)(picks + channel_offsets[c] * 0x0101);
-                plan->weights[lane * HALVES + half][pair] = weights;
+                plan->coarse[lane * HALVES + half][pair] = (uint16_t)coarse;
+                plan->fine[lane * HALVES + half][pair] = (uint16_t)fine;
             }
         }
     }
@@ -145,7 +164,7 @@ static void plan_shuffles(const bbc_frame_plane *plane, column_plan *plan) {
 #define HAS_SHUFFLE() HAS_AVX2()
 
 INLINE AVX2 __m256i blend_lanes(const uint8_t *row, const column_plan *plan, size_t lane,
-                                size_t windows) {
+                                size_t windows, bool only_picks) {
     __m256i pairs = _mm256_setzero_si256();
     for (size_t i = 0; i < windows; i++) {
         size_t window = (lane * windows + i) * HALVES;
@@ -154,10 +173,12 @@ INLINE AVX2 __m256i blend_lanes(const uint8_t *row, const column_plan *plan, siz
         __m256i picks = _mm256_load_si256((const __m256i *)plan->picks[window]);
         pairs = _mm256_or_si256(pairs, _mm256_shuffle_epi8(bytes, picks));
     }
-    /* One side of this product is signed. The weights need all eight bits, so the pixels move. */
-    __m256i weights = _mm256_load_si256((const __m256i *)plan->weights[lane * HALVES]);
-    __m256i sums = _mm256_maddubs_epi16(weights, _mm256_xor_si256(pairs, _mm256_set1_epi8(-128)));
-    return _mm256_xor_si256(sums, _mm256_set1_epi16(INT16_MIN));
+    if (only_picks)
+        return _mm256_maddubs_epi16(pairs, _mm256_set1_epi8(LEVEL / 2));
+    __m256i coarse = _mm256_load_si256((const __m256i *)plan->coarse[lane * HALVES]);
+    __m256i fine = _mm256_load_si256((const __m256i *)plan->fine[lane * HALVES]);
+    return _mm256_add_epi16(_mm256_maddubs_epi16(pairs, coarse),
+                            _mm256_srli_epi16(_mm256_maddubs_epi16(pairs, fine), FINE_BITS));
 }
 
 INLINE AVX2 void put(line *out, size_t block, __m256i levels) {
@@ -165,21 +186,21 @@ INLINE AVX2 void put(line *out, size_t block, __m256i levels) {
 }
 
 INLINE AVX2 void shuffle_block(const uint8_t *row, const column_plan *plan, size_t block, line *out,
-                               size_t channels, size_t windows) {
+                               size_t channels, size_t windows, bool only_picks) {
     size_t lane = block * (PAIRS / pixels_in_lane(channels));
-    __m256i a = blend_lanes(row, plan, lane, windows);
+    __m256i a = blend_lanes(row, plan, lane, windows, only_picks);
     if (channels == 1) {
         put(out, block, a);
         return;
     }
-    __m256i b = blend_lanes(row, plan, lane + 1, windows);
+    __m256i b = blend_lanes(row, plan, lane + 1, windows, only_picks);
     if (channels == 2) {
         put(out, block, _mm256_unpacklo_epi64(a, b));
         put(out + 1, block, _mm256_unpackhi_epi64(a, b));
         return;
     }
-    __m256i c = blend_lanes(row, plan, lane + 2, windows);
-    __m256i d = blend_lanes(row, plan, lane + 3, windows);
+    __m256i c = blend_lanes(row, plan, lane + 2, windows, only_picks);
+    __m256i d = blend_lanes(row, plan, lane + 3, windows, only_picks);
     __m256i left = _mm256_unpacklo_epi32(a, b), right = _mm256_unpacklo_epi32(c, d);
     put(out, block, _mm256_unpacklo_epi64(left, right));
     put(out + 1, block, _mm256_unpackhi_epi64(left, right));
@@ -191,17 +212,24 @@ INLINE AVX2 void shuffle_block(const uint8_t *row, const column_plan *plan, size
 #elif defined(BBC_ARM)
 #define HAS_SHUFFLE() true
 
+INLINE uint16x8_t weighted(uint8x16_t pairs, const uint16_t *table) {
+    uint8x16_t weights = vreinterpretq_u8_u16(vld1q_u16(table));
+    return vpaddq_u16(vmull_u8(vget_low_u8(pairs), vget_low_u8(weights)),
+                      vmull_high_u8(pairs, weights));
+}
+
 INLINE uint16x8_t blend_lane(const uint8_t *row, const column_plan *plan, size_t lane, size_t half,
-                             size_t windows) {
+                             size_t windows, bool only_picks) {
     uint8x16_t pairs = vdupq_n_u8(0);
     for (size_t i = 0; i < windows; i++) {
         size_t window = (lane * windows + i) * HALVES + half;
         uint8x16_t picks = vreinterpretq_u8_u16(vld1q_u16(plan->picks[window]));
         pairs = vorrq_u8(pairs, vqtbl1q_u8(vld1q_u8(row + plan->starts[window]), picks));
     }
-    uint8x16_t weights = vreinterpretq_u8_u16(vld1q_u16(plan->weights[lane * HALVES + half]));
-    return vpaddq_u16(vmull_u8(vget_low_u8(pairs), vget_low_u8(weights)),
-                      vmull_high_u8(pairs, weights));
+    if (only_picks)
+        return vshlq_n_u16(vpaddlq_u8(pairs), 6); /* twice the pixel, times LEVEL / 2 */
+    return vsraq_n_u16(weighted(pairs, plan->coarse[lane * HALVES + half]),
+                       weighted(pairs, plan->fine[lane * HALVES + half]), FINE_BITS);
 }
 
 /* Stores the low halves of two vectors side by side, or else their high halves. */
@@ -211,14 +239,14 @@ INLINE void put_halves(uint16_t *out, uint32x4_t left, uint32x4_t right, bool hi
 }
 
 INLINE void shuffle_block(const uint8_t *row, const column_plan *plan, size_t block, line *out,
-                          size_t channels, size_t windows) {
+                          size_t channels, size_t windows, bool only_picks) {
     size_t lanes = PAIRS / pixels_in_lane(channels);
     for (size_t half = 0; half < HALVES; half++) {
         size_t at = block * BLOCK + half * PAIRS;
         uint32x4_t sums[4];
         for (size_t i = 0; i < lanes; i++)
-            sums[i] =
-                vreinterpretq_u32_u16(blend_lane(row, plan, block * lanes + i, half, windows));
+            sums[i] = vreinterpretq_u32_u16(
+                blend_lane(row, plan, block * lanes + i, half, windows, only_picks));
         if (channels == 1) {
             vst1q_u16(out[0].at + at, vreinterpretq_u16_u32(sums[0]));
             continue;
@@ -240,12 +268,16 @@ INLINE void shuffle_block(const uint8_t *row, const column_plan *plan, size_t bl
 INLINE SHUFFLING void shuffle_blocks(const uint8_t *row, const uint8_t *ahead,
                                      const column_plan *plan, line *out, size_t channels,
                                      size_t windows) {
+    bool only_picks = plan->only_picks;
     size_t windows_in_block = BLOCK / pixels_in_lane(channels) * windows;
     for (size_t block = 0, count = in_whole_blocks(plan->count) / BLOCK; block < count; block++) {
         /* Three windows in a row seldom pass a cache line. */
         for (size_t i = 0; i < BLOCK; i += MAX(3 * BLOCK / windows_in_block, 3))
             __builtin_prefetch(ahead + plan->before[block * BLOCK + i]);
-        shuffle_block(row, plan, block, out, channels, windows);
+        if (only_picks)
+            shuffle_block(row, plan, block, out, channels, windows, true);
+        else
+            shuffle_block(row, plan, block, out, channels, windows, false);
     }
 }
 
@@ -258,16 +290,20 @@ INLINE uint16_t share_of(uint16_t level, uint16_t weight) {
     return (uint16_t)((uint32_t)level * weight >> 16);
 }
 
-/* Written so that equal levels stay exactly as they are. */
+/* Gives whole grey levels, from shares that are in quarters of one. */
 INLINE void inline_blend_lines(const uint16_t *restrict above, const uint16_t *restrict below,
-                               uint16_t weight, size_t count, uint16_t *restrict out) {
-    for (size_t i = 0; i < in_whole_blocks(count); i++)
-        out[i] = (uint16_t)(above[i] - share_of(above[i], weight) + share_of(below[i], weight));
+                               uint16_t weight_above, uint16_t weight_below, size_t count,
+                               uint16_t *restrict out) {
+    for (size_t i = 0; i < in_whole_blocks(count); i++) {
+        uint16_t quarters =
+            (uint16_t)(share_of(above[i], weight_above) + share_of(below[i], weight_below) + 2);
+        out[i] = (uint16_t)(quarters / 4 * LEVEL);
+    }
 }
 VECTORISED(void, blend_lines,
-           (const uint16_t *above, const uint16_t *below, uint16_t weight, size_t count,
-            uint16_t *out),
-           (above, below, weight, count, out))
+           (const uint16_t *above, const uint16_t *below, uint16_t weight_above,
+            uint16_t weight_below, size_t count, uint16_t *out),
+           (above, below, weight_above, weight_below, count, out))
 
 void bbc_start_strip(sampler *self, const uint8_t *data, const bbc_frame_plane *plane, size_t first,
                      size_t count) {
@@ -306,12 +342,13 @@ const line *bbc_sample_row(sampler *self, size_t row, line *spare) {
     const bbc_frame_plane *plane = self->plane;
     neighbours rows = neighbours_of(&plane->y, row, plane->height);
     neighbours ahead = neighbours_of(&plane->y, row + ROWS_AHEAD, plane->height);
-    uint16_t weight = (uint16_t)(rows.weight * UINT16_MAX + 0.5f);
+    uint16_t weight = weight_of(rows);
     const line *above = lines_of(self, rows.before, ahead.before);
-    if (!weight)
+    if (!weight && self->columns.only_picks)
         return above;
-    const line *below = lines_of(self, rows.after, ahead.after);
+    const line *below = weight ? lines_of(self, rows.after, ahead.after) : above;
     for (size_t c = 0; c < plane->channels; c++)
-        blend_lines(above[c].at, below[c].at, weight, self->columns.count, spare[c].at);
+        blend_lines(above[c].at, below[c].at, (uint16_t)(ONE - weight), weight, self->columns.count,
+                    spare[c].at);
     return spare;
 }

@@ -7,7 +7,7 @@ from ._live import Stopped, stoppable
 from ._outputs import Outputs, is_stream, open_sink, replacing
 from ._progress import tracked
 from ._shared_file import shared_file
-from ._signals import signals_that_raise, uninterrupted
+from ._signals import STOP_SIGNALS, handling, signals_that_raise, uninterrupted
 from ._source import (
     MAX_ITEM_SIZE,
     Path,
@@ -21,6 +21,7 @@ from ._text import NOT_UTF8, printable, read_bytes, read_lines, read_names, read
 __all__ = [
     "MAX_ITEM_SIZE",
     "NOT_UTF8",
+    "STOP_SIGNALS",
     "Outputs",
     "Path",
     "Sink",
@@ -31,6 +32,7 @@ __all__ = [
     "cache_folder",
     "compressing",
     "guarding_inputs",
+    "handling",
     "is_stream",
     "note_inputs",
     "open_sink",

@@ -41,7 +41,7 @@ def write_capture(
                 raise source.ending  # nothing came, so an older file stays
             has_failed = source.ending and not isinstance(source.ending, Stopped)
             if has_failed and not is_stream(output):
-                kept_in = _unused_name(output)
+                kept_in = unused_name(output)
                 outputs.divert(output, kept_in)
     except Stopped:
         return
@@ -49,7 +49,7 @@ def write_capture(
         raise FormatError(f"{describe(source.ending)}; the frames before that are in {kept_in}")
 
 
-def _unused_name(output: str) -> str:
+def unused_name(output: str) -> str:
     folder, name = os.path.split(output)
     names = (f"partial{number or ''}-{name}" for number in count())
     paths = (os.path.join(folder, name) for name in names)

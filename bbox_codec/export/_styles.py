@@ -13,7 +13,7 @@ from .._native.rows import Column
 Columns = dict[str, NDArray[Any]]
 
 _TABLE_WIDTHS = {"frame": 7, "score": 7, "class_id": 10, "track_id": 10}
-_TEXT_COLUMNS = ("class_name", "segmentation")
+_TEXT_COLUMNS = ("class_name", "picture", "segmentation")
 _COCO_LISTS = {"x": "bbox", "kp0_x": "keypoints"}  # by the column that each starts with
 
 
@@ -32,7 +32,7 @@ def _table_width(name: str) -> int:
 
 def _table_header(names: list[str]) -> str:
     cells = [
-        f"  {name}" if name == "class_name" else name.rjust(_table_width(name)) for name in names
+        f"  {name}" if name in _TEXT_COLUMNS else name.rjust(_table_width(name)) for name in names
     ]
     return "".join(cells) + "\n"
 
@@ -40,7 +40,7 @@ def _table_header(names: list[str]) -> str:
 def _table_row(columns: Columns) -> list[Column]:
     cells = []
     for name, values in columns.items():
-        if name == "class_name":
+        if name in _TEXT_COLUMNS:
             cells.append(Column("  ", values, is_text=True))
         else:
             decimals = 3 if name in ("score", "angle") else 1

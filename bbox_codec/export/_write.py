@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import IO, Any
 
@@ -30,6 +31,7 @@ def write(
     extras: bool = False,
     image_ids: Ids = 0,
     category_ids: Ids = 0,
+    pictures: Sequence[str] | None = None,
 ) -> None:
     """Streams one row for each box, with any track id. Frames count on from one batch to the next.
 
@@ -43,6 +45,7 @@ def write(
         extras: adds rotated boxes and keypoints. COCO results always have keypoints and masks.
         image_ids: for COCO results, the id of each frame; or the first of ids that count up.
         category_ids: the same for classes.
+        pictures: a name for each frame. It ends each row as `picture`, except in COCO results.
 
     Raises:
         ValueError: if a frame or class has no id, the rows would not fit one header, or COCO
@@ -58,7 +61,7 @@ def write(
         format = format or format_of(file)
     format = format or "jsonl"
     check_choice("format", format, TextFormat)
-    table = _Table(format, names)
+    table = _Table(format, names, pictures)
     warned = False
     with guarding_inputs(), sink as out:
         for batch in numbered_batches(results):
@@ -97,7 +100,10 @@ class _Table:
     _NO_NAME = 1
     _FIRST_NAME = 2
 
-    def __init__(self, format: TextFormat, names: Names | None) -> None:
+    def __init__(
+        self, format: TextFormat, names: Names | None, pictures: Sequence[str] | None
+    ) -> None:
+        self._pictures = pictures
         self._format = format
         self._style = STYLES[format]
         self._has_given_names = names is not None
@@ -108,7 +114,9 @@ class _Table:
     def _use_names(self, names: dict[int, str] | None) -> None:
         self._names = names
         known = dict(sorted((names or {}).items()))
-        self._texts = Texts(["", self._style.no_name, *map(self._style.quote, known.values())])
+        texts = map(self._style.quote, [*known.values(), *(self._pictures or ())])
+        self._texts = Texts(["", self._style.no_name, *texts])
+        self._first_picture = self._FIRST_NAME + len(known)
         self._known_ids = np.array([*known, LARGEST_ID])
 
     def add(
@@ -116,6 +124,7 @@ class _Table:
     ) -> None:
         if self._format != "coco":
             self._add_names(columns, batch)
+            self._add_pictures(columns, batch)
         if not self._has_rows:
             # An empty frame may lack columns, as a tracker's does, so the first row settles them.
             self._header = list(columns)
@@ -145,6 +154,13 @@ class _Table:
             index = self._known_ids.searchsorted(columns["class_id"])
             is_known = self._known_ids[index] == columns["class_id"]
             columns["class_name"] = np.where(is_known, index + self._FIRST_NAME, self._NO_NAME)
+
+    def _add_pictures(self, columns: Columns, batch: DetectionBatch) -> None:
+        if self._pictures is None:
+            return
+        if batch.first_frame + len(batch) > len(self._pictures):
+            raise ValueError(f"expected a picture for each frame, found {len(self._pictures)}")
+        columns["picture"] = columns["frame"] + self._first_picture
 
     def _write_header(self, out: Sink) -> None:
         out.write(self._style.header(self._header).encode())

@@ -27,7 +27,12 @@ def contest(size, color, dtype, peer):
     )
 
 
-@race("{size} {color} to {dtype}, as usually written", size=["1080p"], color=["bgr", "nv12"], dtype=["float32"])
+@race(
+    "{size} {color} to {dtype}, as usually written",
+    size=["1080p"],
+    color=["bgr", "nv12"],
+    dtype=["float32"],
+)
 def test_against_the_usual_code(size, color, dtype):
     return contest(size, color, dtype, "usual")
 

@@ -103,6 +103,9 @@ class VideoReader:
         self.rate: Fraction = self._stream.average_rate or self._stream.guessed_rate or _USUAL_RATE
         self.time_base: Fraction = self._stream.time_base or 1 / self.rate
         self.pixel_aspect = Fraction(1)
+        # AVI has only the order of storage, which is not that of frames that refer to later ones.
+        is_avi = self._container.format.name == "avi"
+        self._has_times = not (is_avi and self._stream.codec_context.has_b_frames)
 
     def __enter__(self) -> "VideoReader":
         return self
@@ -117,7 +120,7 @@ class VideoReader:
         try:
             for frame in self._decoded():
                 if not count:
-                    first_tick = frame.pts
+                    first_tick = frame.pts if self._has_times else None
                     turn = _Turn.of(frame)
                     aspect = self._stream.sample_aspect_ratio or Fraction(1)
                     self.pixel_aspect = 1 / aspect if turn.swaps_axes else aspect
@@ -165,8 +168,7 @@ class VideoReader:
             problem = problem or f"the video is damaged: {error.strerror}"
         except FormatError as error:
             raise FormatError(problem or error.problem) from None
-        # Frames are stored out of order, so after a cut some of those held back follow a gap.
-        latest = last.dts + (last.duration or 0) if problem and last and last.dts else math.inf
+        latest = self._latest_after(last) if problem else math.inf
         try:
             for frame in decoder.decode(None):
                 if (frame.pts or 0) <= latest:
@@ -177,6 +179,12 @@ class VideoReader:
             problem = problem or error.problem
         if problem:
             raise FormatError(problem)
+
+    def _latest_after(self, packet: Any) -> float:
+        """Frames are stored out of order, so at a cut those held back past this follow a gap."""
+        if packet is None or packet.dts is None or not self._has_times:
+            return -math.inf
+        return float(packet.dts + (packet.duration or 0))
 
     def _whole_packets(self) -> Iterator[Any]:
         """The last packet before a cut is left out, as not every format marks it as partial."""

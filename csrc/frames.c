@@ -134,6 +134,41 @@ static void prepare_strip(sampler *samplers, size_t plane_count, const mixture *
     }
 }
 
+/* ---- Frames that already have the model's size and layout ---------------------------------- */
+
+static bool is_one_to_one(const bbc_sampling *axis, size_t length) {
+    return axis->gain == 1 && axis->pad == -(double)axis->first &&
+           axis->last - axis->first == length;
+}
+
+/* As for a camera of 640x480 and a quantized model of 640, where lines would take most of the time.
+ */
+static bool needs_only_reordering(const bbc_frame_plane *plane, const mixture *mixtures,
+                                  const bbc_model_input *input) {
+    if (input->channel_count != MAX_CHANNELS || !input->channels_last)
+        return false;
+    for (size_t c = 0; c < MAX_CHANNELS; c++)
+        if (mixtures[c].only_source == MAX_CHANNELS ||
+            !bbc_takes_plain_bytes(&input->channels[c], input->type))
+            return false;
+    bool is_packed = plane->channels == MAX_CHANNELS && plane->channel_step == 1 &&
+                     plane->pixel_step == MAX_CHANNELS && plane->row_step >= 0;
+    return is_packed && is_one_to_one(&plane->x, plane->width) &&
+           is_one_to_one(&plane->y, plane->height);
+}
+
+static void reorder_rows(const uint8_t *data, const bbc_frame_plane *plane, const mixture *mixtures,
+                         const bbc_model_input *input, uint8_t *out) {
+    uint8_t order[MAX_CHANNELS];
+    for (size_t c = 0; c < MAX_CHANNELS; c++)
+        order[c] = (uint8_t)mixtures[c].only_source;
+    for (size_t row = 0; row < plane->height; row++) {
+        size_t first_pixel = (plane->y.first + row) * input->width + plane->x.first;
+        bbc_reorder_bytes(data + row * (size_t)plane->row_step, plane->width, order, input->type,
+                          out + first_pixel * MAX_CHANNELS);
+    }
+}
+
 /* ---- Checks -------------------------------------------------------------------------------- */
 
 /* Adds the bytes that an axis spans to `span`, unless that would pass `limit`. */
@@ -192,6 +227,10 @@ bbc_result bbc_prepare_frame(const uint8_t *const *data, const bbc_frame_plane *
     mixture mixtures[MAX_CHANNELS];
     for (size_t c = 0; c < input->channel_count; c++)
         mixtures[c] = mixture_of(&input->channels[c], source_count);
+    if (needs_only_reordering(planes, mixtures, input)) {
+        reorder_rows(data[0], planes, mixtures, input, out);
+        return 0;
+    }
     sampler samplers[MAX_CHANNELS];
     for (size_t first = x->first; first < x->last; first += STRIP) {
         for (size_t i = 0; i < plane_count; i++)

@@ -34,6 +34,8 @@ typedef struct {
     bool only_picks;                      /* every column falls on one pixel, as from 1920 to 640 */
     /* The same for shuffles. A lane of byte pairs is picked from `windows` runs of LANE bytes. */
     size_t windows; /* 0 where shuffles cannot do it */
+    size_t
+        even_blocks; /* from the first, whose lanes all have the first lane's picks and weights */
     uint32_t starts[STRIP];
     _Alignas(32) uint16_t picks[STRIP][LANE / 2];
     _Alignas(32) uint16_t coarse[STRIP / 2][LANE / 2], fine[STRIP / 2][LANE / 2]; /* of weights */
@@ -75,5 +77,13 @@ void bbc_store_levels(const uint16_t *levels, size_t count, const bbc_input_chan
 /* The same for three channels, which it interleaves. */
 void bbc_store_pixels(const line *const *lines, size_t count, const bbc_model_input *input,
                       void *out);
+
+/* Whether an integer input holds each level as it is, counted from its type's lowest value. */
+bool bbc_takes_plain_bytes(const bbc_input_channel *channel, enum bbc_input_type type);
+
+/* For such an input with its channels last, from packed pixels of the same size. Channel c of each
+ * pixel is its byte `order[c]`. */
+void bbc_reorder_bytes(const uint8_t *pixels, size_t count, const uint8_t order[MAX_CHANNELS],
+                       enum bbc_input_type type, uint8_t *out);
 
 #endif

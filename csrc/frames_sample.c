@@ -60,6 +60,10 @@ static void blend_columns(const uint8_t *row, const column_plan *plan, line *out
 
 #if defined(BBC_X86) || defined(BBC_ARM)
 
+/* At a whole ratio, as from 1280, 1920 or 3840 to 640, every lane is like the first. Its tables
+ * then stay in registers, and its weights are halves or wholes. */
+enum blending { ANY, COARSE, PICKED };
+
 /* A lane holds each channel of this many pixels, one channel after another. */
 INLINE size_t pixels_in_lane(size_t channels) {
     return channels == 1 ? PAIRS : channels == 2 ? PAIRS / 2 : PAIRS / 4;
@@ -111,6 +115,21 @@ INLINE void plan_windows(column_plan *plan, size_t row_size, size_t channels, si
     }
 }
 
+static size_t count_even_blocks(const column_plan *plan) {
+    size_t lanes = PAIRS / pixels_in_lane(plan->channels), windows = plan->windows;
+    size_t count = in_whole_blocks(plan->count);
+    for (size_t i = 0; i < count; i++)
+        if (plan->weight[i] != ONE / 2)
+            return 0;
+    size_t window_count = count / PAIRS * lanes * windows, window = 0;
+    for (; window < window_count; window++) {
+        size_t in_first_lane = (window / HALVES & (windows - 1)) * HALVES;
+        if (memcmp(plan->picks[window], plan->picks[in_first_lane], LANE))
+            break;
+    }
+    return window / (HALVES * lanes * windows);
+}
+
 /* Runs `call` with each pair of constants that can occur, so that the compiler unrolls for them. */
 #define FOR_LAYOUT(channels, windows, call, ...)                                                   \
     switch ((channels) * 10 + (windows)) {                                                         \
@@ -155,6 +174,7 @@ static void plan_shuffles(const bbc_frame_plane *plane, column_plan *plan) {
     for (size_t windows = 1; windows <= pixels; windows *= 2)
         if (runs_fit_a_window(plan, pixels / windows, pixel_size)) {
             FOR_LAYOUT(plan->channels, windows, plan_windows, plan, row_size)
+            plan->even_blocks = count_even_blocks(plan);
             return;
         }
 }
@@ -164,19 +184,23 @@ static void plan_shuffles(const bbc_frame_plane *plane, column_plan *plan) {
 #define HAS_SHUFFLE() HAS_AVX2()
 
 INLINE AVX2 __m256i blend_lanes(const uint8_t *row, const column_plan *plan, size_t lane,
-                                size_t windows, bool only_picks) {
+                                size_t windows, enum blending blending) {
+    size_t model = blending == ANY ? lane : 0;
     __m256i pairs = _mm256_setzero_si256();
     for (size_t i = 0; i < windows; i++) {
         size_t window = (lane * windows + i) * HALVES;
         __m256i bytes = _mm256_loadu2_m128i((const __m128i *)(row + plan->starts[window + 1]),
                                             (const __m128i *)(row + plan->starts[window]));
-        __m256i picks = _mm256_load_si256((const __m256i *)plan->picks[window]);
+        __m256i picks =
+            _mm256_load_si256((const __m256i *)plan->picks[(model * windows + i) * HALVES]);
         pairs = _mm256_or_si256(pairs, _mm256_shuffle_epi8(bytes, picks));
     }
-    if (only_picks)
+    if (blending == PICKED)
         return _mm256_maddubs_epi16(pairs, _mm256_set1_epi8(LEVEL / 2));
-    __m256i coarse = _mm256_load_si256((const __m256i *)plan->coarse[lane * HALVES]);
-    __m256i fine = _mm256_load_si256((const __m256i *)plan->fine[lane * HALVES]);
+    __m256i coarse = _mm256_load_si256((const __m256i *)plan->coarse[model * HALVES]);
+    if (blending == COARSE)
+        return _mm256_maddubs_epi16(pairs, coarse);
+    __m256i fine = _mm256_load_si256((const __m256i *)plan->fine[model * HALVES]);
     return _mm256_add_epi16(_mm256_maddubs_epi16(pairs, coarse),
                             _mm256_srli_epi16(_mm256_maddubs_epi16(pairs, fine), FINE_BITS));
 }
@@ -186,21 +210,21 @@ INLINE AVX2 void put(line *out, size_t block, __m256i levels) {
 }
 
 INLINE AVX2 void shuffle_block(const uint8_t *row, const column_plan *plan, size_t block, line *out,
-                               size_t channels, size_t windows, bool only_picks) {
+                               size_t channels, size_t windows, enum blending blending) {
     size_t lane = block * (PAIRS / pixels_in_lane(channels));
-    __m256i a = blend_lanes(row, plan, lane, windows, only_picks);
+    __m256i a = blend_lanes(row, plan, lane, windows, blending);
     if (channels == 1) {
         put(out, block, a);
         return;
     }
-    __m256i b = blend_lanes(row, plan, lane + 1, windows, only_picks);
+    __m256i b = blend_lanes(row, plan, lane + 1, windows, blending);
     if (channels == 2) {
         put(out, block, _mm256_unpacklo_epi64(a, b));
         put(out + 1, block, _mm256_unpackhi_epi64(a, b));
         return;
     }
-    __m256i c = blend_lanes(row, plan, lane + 2, windows, only_picks);
-    __m256i d = blend_lanes(row, plan, lane + 3, windows, only_picks);
+    __m256i c = blend_lanes(row, plan, lane + 2, windows, blending);
+    __m256i d = blend_lanes(row, plan, lane + 3, windows, blending);
     __m256i left = _mm256_unpacklo_epi32(a, b), right = _mm256_unpacklo_epi32(c, d);
     put(out, block, _mm256_unpacklo_epi64(left, right));
     put(out + 1, block, _mm256_unpackhi_epi64(left, right));
@@ -219,17 +243,21 @@ INLINE uint16x8_t weighted(uint8x16_t pairs, const uint16_t *table) {
 }
 
 INLINE uint16x8_t blend_lane(const uint8_t *row, const column_plan *plan, size_t lane, size_t half,
-                             size_t windows, bool only_picks) {
+                             size_t windows, enum blending blending) {
+    size_t model = blending == ANY ? lane * HALVES + half : 0;
     uint8x16_t pairs = vdupq_n_u8(0);
     for (size_t i = 0; i < windows; i++) {
         size_t window = (lane * windows + i) * HALVES + half;
-        uint8x16_t picks = vreinterpretq_u8_u16(vld1q_u16(plan->picks[window]));
+        uint8x16_t picks =
+            vreinterpretq_u8_u16(vld1q_u16(plan->picks[blending == ANY ? window : i * HALVES]));
         pairs = vorrq_u8(pairs, vqtbl1q_u8(vld1q_u8(row + plan->starts[window]), picks));
     }
-    if (only_picks)
+    if (blending == PICKED)
         return vshlq_n_u16(vpaddlq_u8(pairs), 6); /* twice the pixel, times LEVEL / 2 */
-    return vsraq_n_u16(weighted(pairs, plan->coarse[lane * HALVES + half]),
-                       weighted(pairs, plan->fine[lane * HALVES + half]), FINE_BITS);
+    uint16x8_t coarse = weighted(pairs, plan->coarse[model]);
+    if (blending == COARSE)
+        return coarse;
+    return vsraq_n_u16(coarse, weighted(pairs, plan->fine[model]), FINE_BITS);
 }
 
 /* Stores the low halves of two vectors side by side, or else their high halves. */
@@ -239,14 +267,14 @@ INLINE void put_halves(uint16_t *out, uint32x4_t left, uint32x4_t right, bool hi
 }
 
 INLINE void shuffle_block(const uint8_t *row, const column_plan *plan, size_t block, line *out,
-                          size_t channels, size_t windows, bool only_picks) {
+                          size_t channels, size_t windows, enum blending blending) {
     size_t lanes = PAIRS / pixels_in_lane(channels);
     for (size_t half = 0; half < HALVES; half++) {
         size_t at = block * BLOCK + half * PAIRS;
         uint32x4_t sums[4];
         for (size_t i = 0; i < lanes; i++)
             sums[i] = vreinterpretq_u32_u16(
-                blend_lane(row, plan, block * lanes + i, half, windows, only_picks));
+                blend_lane(row, plan, block * lanes + i, half, windows, blending));
         if (channels == 1) {
             vst1q_u16(out[0].at + at, vreinterpretq_u16_u32(sums[0]));
             continue;
@@ -266,24 +294,32 @@ INLINE void shuffle_block(const uint8_t *row, const column_plan *plan, size_t bl
 #ifdef HAS_SHUFFLE
 /* A new frame is seldom in the cache, and the processor cannot foresee which rows are skipped. */
 INLINE SHUFFLING void shuffle_blocks(const uint8_t *row, const uint8_t *ahead,
-                                     const column_plan *plan, line *out, size_t channels,
-                                     size_t windows) {
-    bool only_picks = plan->only_picks;
+                                     const column_plan *restrict plan, size_t first, size_t last,
+                                     line *restrict out, size_t channels, size_t windows,
+                                     enum blending blending) {
     size_t windows_in_block = BLOCK / pixels_in_lane(channels) * windows;
-    for (size_t block = 0, count = in_whole_blocks(plan->count) / BLOCK; block < count; block++) {
-        /* Three windows in a row seldom pass a cache line. */
-        for (size_t i = 0; i < BLOCK; i += MAX(3 * BLOCK / windows_in_block, 3))
+    for (size_t block = first; block < last; block++) {
+        /* Four windows in a row seldom pass a cache line. */
+        for (size_t i = 0; i < BLOCK; i += 4 * BLOCK / windows_in_block)
             __builtin_prefetch(ahead + plan->before[block * BLOCK + i]);
-        if (only_picks)
-            shuffle_block(row, plan, block, out, channels, windows, true);
-        else
-            shuffle_block(row, plan, block, out, channels, windows, false);
+        shuffle_block(row, plan, block, out, channels, windows, blending);
     }
+}
+
+INLINE SHUFFLING void shuffle_all_blocks(const uint8_t *row, const uint8_t *ahead,
+                                         const column_plan *plan, line *out, size_t channels,
+                                         size_t windows) {
+    size_t even = plan->even_blocks, count = in_whole_blocks(plan->count) / BLOCK;
+    if (plan->only_picks)
+        shuffle_blocks(row, ahead, plan, 0, even, out, channels, windows, PICKED);
+    else
+        shuffle_blocks(row, ahead, plan, 0, even, out, channels, windows, COARSE);
+    shuffle_blocks(row, ahead, plan, even, count, out, channels, windows, ANY);
 }
 
 static SHUFFLING void shuffle_row(const uint8_t *row, const uint8_t *ahead, const column_plan *plan,
                                   line *out){
-    FOR_LAYOUT(plan -> channels, plan->windows, shuffle_blocks, row, ahead, plan, out)}
+    FOR_LAYOUT(plan -> channels, plan->windows, shuffle_all_blocks, row, ahead, plan, out)}
 #endif
 
 INLINE uint16_t share_of(uint16_t level, uint16_t weight) {

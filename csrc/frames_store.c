@@ -101,22 +101,27 @@ VECTORISED(void, to_plain_bytes,
            (const uint16_t *levels, size_t count, uint8_t lowest, uint8_t *out),
            (levels, count, lowest, out))
 
-/* Most quantized models take a level as it is, though their scale of 1/255 has been rounded. */
-INLINE bool takes_plain_bytes(const bbc_input_channel *channel, float lowest) {
-    return fabsf(channel->gain - 1) * 255 + fabsf(channel->bias - lowest) < 1.0f / LEVEL;
+INLINE int lowest_of(enum bbc_input_type type) {
+    return type == BBC_INPUT_INT8 ? INT8_MIN : type == BBC_INPUT_INT16 ? INT16_MIN : 0;
+}
+
+/* Most quantized models do, though their scale of 1/255 has been rounded. */
+bool bbc_takes_plain_bytes(const bbc_input_channel *channel, enum bbc_input_type type) {
+    float error = fabsf(channel->gain - 1) * 255 + fabsf(channel->bias - (float)lowest_of(type));
+    return size_of_type(type) == 1 && error < 1.0f / LEVEL;
 }
 
 void bbc_store_levels(const uint16_t *levels, size_t count, const bbc_input_channel *channel,
                       enum bbc_input_type type, void *out) {
     float gain = channel->gain / LEVEL, bias = channel->bias;
-    int lowest = type == BBC_INPUT_INT8 ? INT8_MIN : type == BBC_INPUT_INT16 ? INT16_MIN : 0;
+    int lowest = lowest_of(type);
     if (type == BBC_INPUT_FLOAT32)
         to_float32(levels, count, gain, bias, out);
     else if (type == BBC_INPUT_FLOAT16)
         to_float16(levels, count, gain, bias, out);
     else if (size_of_type(type) == 2)
         to_16_bits(levels, count, gain, bias, (float)lowest, out);
-    else if (takes_plain_bytes(channel, (float)lowest))
+    else if (bbc_takes_plain_bytes(channel, type))
         to_plain_bytes(levels, count, (uint8_t)lowest, out);
     else
         to_8_bits(levels, count, gain, bias, (float)lowest, out);
@@ -146,4 +151,48 @@ void bbc_store_pixels(const line *const *lines, size_t count, const bbc_model_in
     for (size_t c = 0; c < MAX_CHANNELS; c++)
         bbc_store_levels(lines[c]->at, count, &input->channels[c], input->type, &stored[c]);
     interleave(stored, count, size_of_type(input->type), out);
+}
+
+/* A lane holds five pixels, and its last byte is overwritten by the next. These return how many
+ * bytes they did. */
+#if defined(BBC_X86)
+#define HAS_SHUFFLE() HAS_AVX2()
+
+static AVX2 size_t reorder_lanes(const uint8_t *bytes, size_t size, const uint8_t *table,
+                                 uint8_t lowest, uint8_t *out) {
+    __m128i picks = _mm_loadu_si128((const __m128i *)table), addend = _mm_set1_epi8((char)lowest);
+    size_t i = 0;
+    for (; i + LANE <= size; i += LANE - 1) {
+        __m128i lane = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)(bytes + i)), picks);
+        _mm_storeu_si128((__m128i *)(out + i), _mm_add_epi8(lane, addend));
+    }
+    return i;
+}
+#elif defined(BBC_ARM)
+#define HAS_SHUFFLE() true
+
+static size_t reorder_lanes(const uint8_t *bytes, size_t size, const uint8_t *table, uint8_t lowest,
+                            uint8_t *out) {
+    uint8x16_t picks = vld1q_u8(table), addend = vdupq_n_u8(lowest);
+    size_t i = 0;
+    for (; i + LANE <= size; i += LANE - 1)
+        vst1q_u8(out + i, vaddq_u8(vqtbl1q_u8(vld1q_u8(bytes + i), picks), addend));
+    return i;
+}
+#endif
+
+void bbc_reorder_bytes(const uint8_t *pixels, size_t count, const uint8_t order[MAX_CHANNELS],
+                       enum bbc_input_type type, uint8_t *out) {
+    uint8_t lowest = (uint8_t)lowest_of(type);
+    size_t size = count * MAX_CHANNELS, done = 0;
+#ifdef HAS_SHUFFLE
+    uint8_t table[LANE];
+    for (size_t i = 0; i < LANE; i++)
+        table[i] = (uint8_t)(i - i % MAX_CHANNELS + order[i % MAX_CHANNELS]);
+    if (HAS_SHUFFLE())
+        done = reorder_lanes(pixels, size, table, lowest, out);
+#endif
+    for (size_t i = done; i < size; i += MAX_CHANNELS)
+        for (size_t c = 0; c < MAX_CHANNELS; c++)
+            out[i + c] = (uint8_t)(pixels[i + order[c]] + lowest);
 }

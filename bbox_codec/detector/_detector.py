@@ -29,7 +29,7 @@ _OTHER_FORMATS = {
 
 
 class Detector:
-    """Runs an ONNX or TFLite model on frames, with a `Preprocessor` before and a `BoxDecoder` after.
+    """Runs an ONNX or TFLite model on frames, between a `Preprocessor` and a `BoxDecoder`.
 
     The input's size, layout and quantization come from the file, and the type, task, names and
     keypoints from its metadata. Several threads may share a detector. A pickle holds the file's

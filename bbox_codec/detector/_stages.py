@@ -87,7 +87,7 @@ def _preprocessor(
     }
     if port.dtype.itemsize > (4 if port.dtype.kind == "f" else 2) or port.dtype.kind == "b":
         raise FormatError(
-            f"expected an input of float32, float16, or integers of 8 or 16 bits, found {port.dtype}"
+            f"expected an input of float32, float16 or 8- or 16-bit integers, found {port.dtype}"
         )
     settings = dict(convention_of(decoder.decode_type, inputs.takes_sizes))
     settings |= {"dtype": port.dtype, "quantization": port.quantization}

@@ -29,7 +29,7 @@ class Preprocessor:
 
     The model's input is (pixel * scale - mean) / std, then quantized, with a batch axis of 1.
     Values for each channel are in the model's order. Every argument is also an attribute, which
-    cannot change: `dataclasses.replace` makes a variant. One preprocessor can serve several threads.
+    cannot change: `dataclasses.replace` makes a variant. Several threads may share one.
 
     Args:
         model_size: the (width, height) of the model's input.
@@ -186,7 +186,7 @@ class Preprocessor:
         loses_the_picture = np.abs(gain).min() * 255 < 8
         if dtype.kind != "f" and not self.quantization and loses_the_picture:
             raise ValueError(
-                f"an input of {dtype} needs its `quantization`, or `scale=1` if it takes plain bytes"
+                f"an input of {dtype} needs its `quantization`, or `scale=1` for plain bytes"
             )
 
 

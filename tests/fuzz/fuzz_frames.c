@@ -142,6 +142,10 @@ HARNESS {
         planes[count].y = y;
         planes[count].x.gain /= count ? 2 : 1;
     }
+    if (take(in, 8) == 1) { /* one to one, which has its own path */
+        planes->x = (bbc_sampling){1, -(double)x.first, x.first, x.first + planes->width};
+        planes->y = (bbc_sampling){1, -(double)y.first, y.first, y.first + planes->height};
+    }
     size_t size = model.width * model.height * model.channel_count * ITEM_SIZES[model.type];
     size -= size && take(in, 32) == 1 ? ITEM_SIZES[model.type] : 0;
     const uint8_t *data[3];

@@ -8,9 +8,8 @@
 /* ---- Colours ------------------------------------------------------------------------------- */
 
 enum {
-    MIXED_LEVEL = 32,  /* leaves room for sums from -1024 to 1024, as colours out of gamut need */
-    MIX_ONE = 1 << 13, /* 2 * LEVEL * MIX_ONE / 2^16 is MIXED_LEVEL */
-    MIDDLE = 128
+    MIX_ONE = 1 << 13,                  /* so that shares run from -4 to 4 */
+    MIXED_LEVEL = LEVEL * MIX_ONE >> 16 /* which leaves room for colours far out of gamut */
 };
 
 typedef struct {
@@ -21,10 +20,8 @@ typedef struct {
 static mixture mixture_of(const bbc_input_channel *channel, size_t source_count) {
     mixture mix = {.only_source = MAX_CHANNELS};
     size_t used = 0;
-    double middle = channel->offset; /* the level that MIDDLE in every channel gives */
     for (size_t c = 0; c < source_count; c++) {
         mix.shares[c] = (int16_t)clamp(rint(channel->mix[c] * MIX_ONE), INT16_MIN, INT16_MAX);
-        middle += (double)channel->mix[c] * MIDDLE;
         used += mix.shares[c] != 0;
         if (mix.shares[c] == MIX_ONE)
             mix.only_source = c;
@@ -32,14 +29,13 @@ static mixture mixture_of(const bbc_input_channel *channel, size_t source_count)
     if (used != 1 || channel->offset != 0)
         mix.only_source = MAX_CHANNELS;
     /* Each product is rounded down, which loses a half on average. */
-    mix.offset =
-        (int16_t)clamp(rint(middle * MIXED_LEVEL + (double)used / 2), INT16_MIN, INT16_MAX);
+    mix.offset = (int16_t)clamp(rint((double)channel->offset * MIXED_LEVEL + (double)used / 2),
+                                INT16_MIN, INT16_MAX);
     return mix;
 }
 
 INLINE int16_t part_of(uint16_t level, int16_t share) {
-    int16_t from_middle = (int16_t)(2 * (level - MIDDLE * LEVEL));
-    return (int16_t)(from_middle * share >> 16);
+    return (int16_t)((int16_t)level * share >> 16);
 }
 
 INLINE void inline_mix_lines(const line *const *sources, mixture mix, size_t count,
@@ -145,11 +141,10 @@ static bool is_one_to_one(const bbc_sampling *axis, size_t length) {
  */
 static bool needs_only_reordering(const bbc_frame_plane *plane, const mixture *mixtures,
                                   const bbc_model_input *input) {
-    if (input->channel_count != MAX_CHANNELS || !input->channels_last)
+    if (!bbc_takes_plain_pixels(input))
         return false;
     for (size_t c = 0; c < MAX_CHANNELS; c++)
-        if (mixtures[c].only_source == MAX_CHANNELS ||
-            !bbc_takes_plain_bytes(&input->channels[c], input->type))
+        if (mixtures[c].only_source == MAX_CHANNELS)
             return false;
     bool is_packed = plane->channels == MAX_CHANNELS && plane->channel_step == 1 &&
                      plane->pixel_step == MAX_CHANNELS && plane->row_step >= 0;

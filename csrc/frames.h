@@ -78,10 +78,10 @@ void bbc_store_levels(const uint16_t *levels, size_t count, const bbc_input_chan
 void bbc_store_pixels(const line *const *lines, size_t count, const bbc_model_input *input,
                       void *out);
 
-/* Whether an integer input holds each level as it is, counted from its type's lowest value. */
-bool bbc_takes_plain_bytes(const bbc_input_channel *channel, enum bbc_input_type type);
+/* Whether an input is pixels of three bytes, each a level counted from the type's lowest value. */
+bool bbc_takes_plain_pixels(const bbc_model_input *input);
 
-/* For such an input with its channels last, from packed pixels of the same size. Channel c of each
+/* For such an input, from packed pixels of the same size. Channel c of each
  * pixel is its byte `order[c]`. */
 void bbc_reorder_bytes(const uint8_t *pixels, size_t count, const uint8_t order[MAX_CHANNELS],
                        enum bbc_input_type type, uint8_t *out);

@@ -60,8 +60,8 @@ static void blend_columns(const uint8_t *row, const column_plan *plan, line *out
 
 #if defined(BBC_X86) || defined(BBC_ARM)
 
-/* At a whole ratio, as from 1280, 1920 or 3840 to 640, every lane is like the first. Its tables
- * then stay in registers, and its weights are halves or wholes. */
+/* At a simple ratio, as from 960, 1280, 1920 or 3840 to 640, every lane is like the first. Its
+ * tables then stay in registers, and its weights have no fine part. */
 enum blending { ANY, COARSE, PICKED };
 
 /* A lane holds each channel of this many pixels, one channel after another. */
@@ -116,18 +116,19 @@ INLINE void plan_windows(column_plan *plan, size_t row_size, size_t channels, si
 }
 
 static size_t count_even_blocks(const column_plan *plan) {
-    size_t lanes = PAIRS / pixels_in_lane(plan->channels), windows = plan->windows;
-    size_t count = in_whole_blocks(plan->count);
-    for (size_t i = 0; i < count; i++)
-        if (plan->weight[i] != ONE / 2)
-            return 0;
-    size_t window_count = count / PAIRS * lanes * windows, window = 0;
-    for (; window < window_count; window++) {
-        size_t in_first_lane = (window / HALVES & (windows - 1)) * HALVES;
-        if (memcmp(plan->picks[window], plan->picks[in_first_lane], LANE))
-            break;
+    static const uint16_t no_fine_part[PAIRS];
+    size_t lanes_in_block = BLOCK / pixels_in_lane(plan->channels), windows = plan->windows;
+    size_t blocks = in_whole_blocks(plan->count) / BLOCK;
+    for (size_t lane = 0; lane < blocks * lanes_in_block; lane++) {
+        bool is_alike = !memcmp(plan->coarse[lane], plan->coarse[0], LANE) &&
+                        !memcmp(plan->fine[lane], no_fine_part, LANE);
+        size_t first_window = lane / HALVES * windows * HALVES + lane % HALVES;
+        for (size_t i = 0; i < windows * HALVES; i += HALVES)
+            is_alike &= !memcmp(plan->picks[first_window + i], plan->picks[i], LANE);
+        if (!is_alike)
+            return lane / lanes_in_block;
     }
-    return window / (HALVES * lanes * windows);
+    return blocks;
 }
 
 /* Runs `call` with each pair of constants that can occur, so that the compiler unrolls for them. */

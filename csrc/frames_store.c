@@ -105,10 +105,17 @@ INLINE int lowest_of(enum bbc_input_type type) {
     return type == BBC_INPUT_INT8 ? INT8_MIN : type == BBC_INPUT_INT16 ? INT16_MIN : 0;
 }
 
-/* Most quantized models do, though their scale of 1/255 has been rounded. */
-bool bbc_takes_plain_bytes(const bbc_input_channel *channel, enum bbc_input_type type) {
+/* Most quantized models take a level as it is, though their scale of 1/255 has been rounded. */
+INLINE bool takes_plain_bytes(const bbc_input_channel *channel, enum bbc_input_type type) {
     float error = fabsf(channel->gain - 1) * 255 + fabsf(channel->bias - (float)lowest_of(type));
     return size_of_type(type) == 1 && error < 1.0f / LEVEL;
+}
+
+bool bbc_takes_plain_pixels(const bbc_model_input *input) {
+    bool is_plain = input->channel_count == MAX_CHANNELS && input->channels_last;
+    for (size_t c = 0; is_plain && c < MAX_CHANNELS; c++)
+        is_plain = takes_plain_bytes(&input->channels[c], input->type);
+    return is_plain;
 }
 
 void bbc_store_levels(const uint16_t *levels, size_t count, const bbc_input_channel *channel,
@@ -121,7 +128,7 @@ void bbc_store_levels(const uint16_t *levels, size_t count, const bbc_input_chan
         to_float16(levels, count, gain, bias, out);
     else if (size_of_type(type) == 2)
         to_16_bits(levels, count, gain, bias, (float)lowest, out);
-    else if (bbc_takes_plain_bytes(channel, type))
+    else if (takes_plain_bytes(channel, type))
         to_plain_bytes(levels, count, (uint8_t)lowest, out);
     else
         to_8_bits(levels, count, gain, bias, (float)lowest, out);
@@ -145,12 +152,54 @@ INLINE void inline_interleave(const stored_line *restrict lines, size_t count, s
 VECTORISED(void, interleave, (const stored_line *lines, size_t count, size_t item_size, void *out),
            (lines, count, item_size, out))
 
+#ifdef BBC_X86
+/* The compiler's interleaving of bytes takes twice as long. Returns how many pixels it did. */
+static AVX2 size_t pack_plain_pixels(const line *const *lines, size_t count, uint8_t lowest,
+                                     uint8_t *out) {
+    enum { NONE = -1, HALF = BLOCK / 2 * MAX_CHANNELS };
+    /* Eight pixels are 16 bytes and then 8, picked from eight of each channel. */
+    static const int8_t PICKS[4][LANE] = {
+        {0, 8, NONE, 1, 9, NONE, 2, 10, NONE, 3, 11, NONE, 4, 12, NONE, 5},
+        {NONE, NONE, 0, NONE, NONE, 1, NONE, NONE, 2, NONE, NONE, 3, NONE, NONE, 4, NONE},
+        {13, NONE, 6, 14, NONE, 7, 15, NONE},
+        {NONE, 5, NONE, NONE, 6, NONE, NONE, 7}};
+    __m256i picks[4], addend = _mm256_set1_epi8((char)lowest);
+    for (size_t i = 0; i < 4; i++)
+        picks[i] = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)PICKS[i]));
+    const uint16_t *levels[] = {lines[0]->at, lines[1]->at, lines[2]->at};
+    size_t i = 0;
+    for (; i + BLOCK <= count; i += BLOCK, out += 2 * HALF) {
+        __m256i whole[MAX_CHANNELS];
+        for (size_t c = 0; c < MAX_CHANNELS; c++)
+            whole[c] = _mm256_mulhrs_epi16(_mm256_load_si256((const __m256i *)(levels[c] + i)),
+                                           _mm256_set1_epi16(32768 / LEVEL));
+        __m256i two = _mm256_add_epi8(_mm256_packus_epi16(whole[0], whole[1]), addend);
+        __m256i third = _mm256_add_epi8(_mm256_packus_epi16(whole[2], whole[2]), addend);
+        __m256i head = _mm256_or_si256(_mm256_shuffle_epi8(two, picks[0]),
+                                       _mm256_shuffle_epi8(third, picks[1]));
+        __m256i tail = _mm256_or_si256(_mm256_shuffle_epi8(two, picks[2]),
+                                       _mm256_shuffle_epi8(third, picks[3]));
+        _mm256_storeu2_m128i((__m128i *)(out + HALF), (__m128i *)out, head);
+        _mm_storel_epi64((__m128i *)(out + LANE), _mm256_castsi256_si128(tail));
+        _mm_storel_epi64((__m128i *)(out + HALF + LANE), _mm256_extracti128_si256(tail, 1));
+    }
+    return i;
+}
+#endif
+
 void bbc_store_pixels(const line *const *lines, size_t count, const bbc_model_input *input,
                       void *out) {
+    size_t done = 0;
+#ifdef BBC_X86
+    if (bbc_takes_plain_pixels(input) && HAS_AVX2())
+        done = pack_plain_pixels(lines, count, (uint8_t)lowest_of(input->type), out);
+#endif
     stored_line stored[MAX_CHANNELS];
     for (size_t c = 0; c < MAX_CHANNELS; c++)
-        bbc_store_levels(lines[c]->at, count, &input->channels[c], input->type, &stored[c]);
-    interleave(stored, count, size_of_type(input->type), out);
+        bbc_store_levels(lines[c]->at + done, count - done, &input->channels[c], input->type,
+                         &stored[c]);
+    interleave(stored, count - done, size_of_type(input->type),
+               (uint8_t *)out + done * MAX_CHANNELS);
 }
 
 /* A lane holds five pixels, and its last byte is overwritten by the next. These return how many

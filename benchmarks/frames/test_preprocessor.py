@@ -17,6 +17,8 @@ def contest(size, color, dtype, peer):
     level = 1 if dtype == "int8" else 1 / 255
     # OpenCV repeats a chroma sample where we blend two. Other frames give the very same bytes.
     levels = 5 if color in peers.FROM_YUV else 0.1
+    if SIZES[size][0] < SIDE:  # but for the first and last rows of a picture that grows
+        levels = 1.1
     make_peer = {"usual": peers.usual, "tuned": peers.Tuned}[peer]
     return Race(
         frames(SIZES[size], color),

@@ -13,6 +13,7 @@ import pytest
 
 import bbox_codec as bc
 from tests.boxdecode.test_archive import CONFIG, tar
+from tests.frames import models, videos
 from tests.yolo.files import make, pairs, picture
 
 ROOT = Path(__file__).parents[1]
@@ -64,6 +65,9 @@ def folder(tmp_path):
     head = np.zeros((1, 84, 8400), np.float32)
     head[0, :5, 0] = 300, 300, 50, 50, 0.9
     np.savez(tmp_path / "heads.npz", head)
+    heads = {"output0": head[:, :7]}
+    models.write_onnx(tmp_path / "yolo11n.onnx", shape=(1, 3, 640, 640), heads=heads)
+    videos.write(tmp_path / "street.mp4", videos.reds(3))
     archive = tar({"0_boxdecoder.json": CONFIG | {"model_width": 640, "model_height": 640}})
     recording = (ROOT / "examples/street.bbox").read_bytes() * 100
     return make(
@@ -90,7 +94,12 @@ def test_python_examples(page, folder):
 
 @pytest.mark.parametrize(
     "page",
-    [ROOT / "README.md", ROOT / "docs/cli.md", ROOT / "docs/guides/read-payloads.md"],
+    [
+        ROOT / "README.md",
+        ROOT / "docs/cli.md",
+        ROOT / "docs/guides/read-payloads.md",
+        ROOT / "docs/guides/run-a-model.md",
+    ],
     ids=lambda page: page.name,
 )
 def test_commands(page, folder):

@@ -51,10 +51,7 @@ _input_options = _options.together(
     metavar="NAME",
     help="An ONNX Runtime provider, or a LiteRT delegate's library. May be repeated.",
 )
-@click.pass_context
-def detect(
-    context: click.Context, model: str, source: str, draw: str | None, **options: Any
-) -> None:
+def detect(model: str, source: str, draw: str | None, **options: Any) -> None:
     """Run a model on a picture, a folder of pictures or a video.
 
     MODEL is an .onnx or .tflite file. Ultralytics' exports need no options, and others need --type.
@@ -63,7 +60,7 @@ def detect(
     from ._sources import open_source
 
     writing = {name: options.pop(name) for name in _options.RESULT_OPTION_NAMES}
-    if context.get_parameter_source("image_ids") is ParameterSource.DEFAULT:
+    if click.get_current_context().get_parameter_source("image_ids") is ParameterSource.DEFAULT:
         writing["image_ids"] = None
     names = _options.names_in(writing.pop("labels"))
     yuv = _options.given({name: options.pop(name) for name in ("yuv_matrix", "yuv_range")})

@@ -15,7 +15,7 @@ from ._conventions import convention_of, ssd_values
 from ._identify import check_task, decode_type_of
 from ._inputs import Inputs, read_inputs
 from ._metadata import Metadata, read_metadata
-from ._model import Model, Shape
+from ._model import Model, Port, Shape
 
 Options = Mapping[str, Any]
 
@@ -64,7 +64,7 @@ def stages_of(model: Model, options: Options) -> Stages:
 
 
 def _decoder(model: Model, metadata: Metadata, options: Options, inputs: Inputs) -> BoxDecoder:
-    settings: dict[str, Any] = {"model_size": inputs.size}
+    settings: dict[str, Any] = {}
     if metadata.names:
         settings["names"] = metadata.names
         settings["num_classes"] = max(metadata.names) + 1
@@ -73,7 +73,8 @@ def _decoder(model: Model, metadata: Metadata, options: Options, inputs: Inputs)
     if any(port.quantization for port in model.outputs):
         settings["quantization"] = [port.quantization for port in model.outputs]
     settings |= {name: value for name, value in options.items() if name in _DECODER_OPTIONS}
-    return BoxDecoder(**settings | {"model_size": inputs.size})
+    settings["model_size"] = inputs.size
+    return BoxDecoder(**settings)
 
 
 def _preprocessor(
@@ -93,21 +94,12 @@ def _preprocessor(
     settings |= {"dtype": port.dtype, "quantization": port.quantization}
     if inputs.depth == 1:
         settings["model_color"] = "gray"
-
-    # TensorFlow's detectors take bytes, whatever range their file then gives them.
-    takes_bytes = not port.quantization or decoder.decode_type in ("ssd", "effdet")
-    if not given.keys() & _VALUE_OPTIONS and port.dtype == np.uint8 and takes_bytes:
-        settings |= _PLAIN_BYTES
-    elif not given.keys() & _VALUE_OPTIONS and port.dtype.kind != "f" and not port.quantization:
-        raise ValueError(
-            f"the file does not say how its {port.dtype} input is quantized: "
-            "give `input_quantization`"
-        )
-    elif decoder.decode_type == "ssd" and "scale" not in given:
-        settings |= ssd_values(decoder.recipe, output_shapes)
-
+    settings |= _values(port, decoder, given, output_shapes)
     settings |= given | {"model_size": inputs.size, "channels": inputs.channels}
-    preprocessor = Preprocessor(**settings)
+    try:
+        preprocessor = Preprocessor(**settings)
+    except (TypeError, ValueError) as error:
+        raise type(error)(str(error).replace("`quantization`", "`input_quantization`")) from None
     if preprocessor.dtype != port.dtype:
         raise ValueError(f"this model takes only {port.dtype}, but `dtype` is {preprocessor.dtype}")
     if (preprocessor.model_color == "gray") != (inputs.depth == 1) and None not in port.shape[-3:]:
@@ -116,3 +108,22 @@ def _preprocessor(
             f"but `model_color` is {preprocessor.model_color!r}"
         )
     return preprocessor
+
+
+def _values(
+    port: Port, decoder: BoxDecoder, given: Options, output_shapes: Callable[[], list[Shape]]
+) -> Options:
+    """The range of the input, where the family alone does not settle it."""
+    is_left_to_us = not given.keys() & _VALUE_OPTIONS
+    # TensorFlow's detectors take bytes, whatever range their file then gives them.
+    takes_bytes = not port.quantization or decoder.decode_type in ("ssd", "effdet")
+    if is_left_to_us and port.dtype == np.uint8 and takes_bytes:
+        return _PLAIN_BYTES
+    if is_left_to_us and port.dtype.kind != "f" and not port.quantization:
+        raise ValueError(
+            f"the file does not say how its {port.dtype} input is quantized: "
+            "give `input_quantization`"
+        )
+    if decoder.decode_type == "ssd" and "scale" not in given:
+        return ssd_values(decoder.recipe, output_shapes)
+    return {}

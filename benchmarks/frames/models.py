@@ -15,13 +15,12 @@ def heads_of(rng, task):
     levels = plant(rng, CLASSES[task], most_objects=15)
     table = as_table([[level.pixels(), sigmoid(level.logits)] for level in levels])[0].T
     table[1] = 140 + table[1] * 360 / 640  # inside a letterboxed 1080p frame
-    table[2:4] /= 2
     cells = table.shape[1]
     others = []
     if task == "segment":
         table = np.vstack([table, noise(rng, 0, 1, 32, cells)])
         smooth = cv2.resize(noise(rng, 0, 1, 10, 10, 32), (160, 160), interpolation=cv2.INTER_CUBIC)
-        table[-1], smooth[..., -1] = 5, 1  # Ultralytics drops an object whose mask is empty
+        table[-1], smooth[..., -1] = 7, 1  # Ultralytics drops an object whose mask is empty
         others = [smooth.transpose(2, 0, 1)]
     if task == "pose":
         points = rng.uniform(0.5, 1, (17, 3, cells)).astype(np.float32)

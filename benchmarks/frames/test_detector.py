@@ -1,6 +1,7 @@
 """Everything outside the model, and the whole command, beside Ultralytics."""
 
 import shutil
+import sys
 
 import av
 import cv2
@@ -17,6 +18,7 @@ from benchmarks.race import Race, pool, race
 
 SIZE = SIZES["1080p"]
 IOU = 0.7
+YOLO_COMMAND = sys.executable, "-c", "from ultralytics.cfg import entrypoint; entrypoint()"
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +58,7 @@ def fields_of(result):
     if points is not None:
         fields["keypoints"] = points
     if masks is not None:
+        masks = masks[:, 140:500] if masks.shape[1] == 640 else masks  # without the letterbox
         areas = (fields["xyxy"][:, 2:] - fields["xyxy"][:, :2]).prod(axis=1)
         fields["cover"] = masks.sum(axis=(1, 2)) * (SIZE[0] / masks.shape[2]) ** 2 / areas
     return fields
@@ -77,7 +80,7 @@ def contest(folder, task, full_size_masks=False):
         {"Ultralytics' predictor": replaying(lambda pixels: (model.predictor(pixels)[0], None))},
         read=fields_of,
         # The two cut a mask to its box at different steps, which moves its edge by up to a cell.
-        tolerance={"xyxy": 0.01, "keypoints": 0.01, "cover": 0.25},
+        tolerance={"xyxy": 0.01, "keypoints": 0.01, "cover": 0.15},
     )
 
 
@@ -118,7 +121,7 @@ def test_command(folder, frame_count):
         shutil.rmtree(folder / "predict", ignore_errors=True)
         options = f"model={model}", f"source={source}", f"project={folder}", f"iou={IOU}"
         writing = "save=False", "save_txt=True", "save_conf=True"
-        output_of(COMMAND.with_name("yolo"), "predict", *options, *writing, cwd=folder)
+        output_of(*YOLO_COMMAND, "predict", *options, *writing, cwd=folder)
         return np.vstack([np.loadtxt(path)[:, [0, 5]] for path in folder.glob("predict/labels/*")])
 
     source = write_source(folder, frame_count)

@@ -540,7 +540,8 @@ typedef struct {
 
 /* Resamples bilinearly to whole levels, mixes colours, normalizes and pads, writing all of
  * `out`, which is aligned for its type. `data` has each plane's lowest byte. The planes hold at
- * most three channels between them, and their samplings cover the same part of the output. */
+ * most three channels between them, and their samplings cover the same part of the output.
+ * Its tables and lines take about 130 kB of stack. */
 bbc_result bbc_prepare_frame(const uint8_t *const *data, const bbc_frame_plane *planes,
                              size_t plane_count, const bbc_model_input *input, uint8_t *out,
                              size_t out_size);

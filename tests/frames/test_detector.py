@@ -264,3 +264,23 @@ def test_threads_share_a_detector_and_a_pickle_keeps_its_options(onnx_path, tfli
         with ThreadPoolExecutor(4) as pool:
             results = list(pool.map(detector, frames, ["bgr"] * len(frames)))
         np.testing.assert_allclose([found.score[0] for found in results], levels / 255, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "shapes, expected",
+    [
+        ([(1, 16, 38, 38)] * 12, (2.249, -2.036)),  # NVIDIA's
+        ([(1, 19, 19, 12)] * 12, (1, -1)),  # TensorFlow's
+        ([(5, 4), (5,), (5,)], (1, 0)),  # torchvision's whole model
+        ([(1, 1, 5, 7)], None),  # DetectionOutput, whose makers differ
+    ],
+)
+def test_an_ssds_outputs_tell_which_values_it_takes(onnx_path, shapes, expected):
+    heads = {f"output{i}": np.zeros(shape, np.float32) for i, shape in enumerate(shapes)}
+    write_onnx(onnx_path, {}, heads=heads)
+    if expected is None:
+        with pytest.raises(ValueError, match="give its `scale`"):
+            bc.Detector(onnx_path, decode_type="ssd")
+        return
+    pixels, _ = bc.Detector(onnx_path, decode_type="ssd").preprocessor(frame_of((255, 0, 0)), "bgr")
+    np.testing.assert_allclose(pixels[0, :2, 0, 0], expected, atol=1e-3)

@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -q
-EXTRAS := images,opencv,download,onnx,tflite,video
+EXTRAS := images,opencv,download,onnx,tflite,video,evaluate
 C_SOURCES := $(wildcard csrc/*.c)
 C_INPUTS := $(filter-out %/__pycache__,$(wildcard csrc/*))
 C_FILES := $(wildcard csrc/*.[ch] tests/fuzz/*.[ch])
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wvla -Werror
 
-.PHONY: demo test build lint format check-package bench run-bench
+.PHONY: demo test build lint format docs check-package bench run-bench
 
 demo: build
 	$(BIN)/bbox-codec decode examples/street.bbox --size 1280x720 --labels examples/labels.txt
@@ -22,6 +22,8 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict -p bbox_codec
+	$(BIN)/mypy --strict tests/check_types.py
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	mkdir -p build
 	for compiler in $(CC) clang $(ARM_CC) $(ARMHF_CC); do \
@@ -31,6 +33,9 @@ format: $(VENV)/has-lint
 	$(BIN)/ruff check -q --fix-only .
 	$(BIN)/ruff format -q .
 	$(BIN)/clang-format -i $(C_FILES)
+
+docs: $(VENV)/has-lint
+	$(BIN)/mkdocs build --strict
 
 check-package: $(VENV)/has-lint
 	tests/check_package.sh $(BIN)/python

@@ -1,4 +1,5 @@
 from . import boxdecode as boxdecode
+from . import datasets as datasets
 from . import detector as detector
 from . import drawing as drawing
 from . import export as export

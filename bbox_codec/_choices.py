@@ -15,6 +15,7 @@ FrameColor = Literal["bgr", "rgb", "gray", "nv12", "i420"]
 ModelColor = Literal["rgb", "bgr", "gray"]
 YuvMatrix = Literal["bt601", "bt709", "bt2020"]
 YuvRange = Literal["limited", "full"]
+DatasetFormat = Literal["yolo", "coco", "voc", "tfrecord", "idx"]
 OnError = Literal["raise", "skip"]
 
 

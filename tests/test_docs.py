@@ -33,7 +33,6 @@ import torch
 weight = torch.ones(1, requires_grad=True)
 model, optimizer = lambda images, _: images.mean() * weight, torch.optim.SGD([weight], 0.1)
 """,
-    "README.md": "import numpy; outputs = numpy.load('heads.npz')['arr_0']\n",
 }
 OPTIONAL = (
     "dask",
@@ -97,6 +96,7 @@ def test_python_examples(page, folder):
     [
         ROOT / "README.md",
         ROOT / "docs/cli.md",
+        ROOT / "docs/guides/convert-a-data-set.md",
         ROOT / "docs/guides/read-payloads.md",
         ROOT / "docs/guides/run-a-model.md",
     ],

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 import bbox_codec as bc
 
+from .._choices import DatasetFormat
 from . import _options
 from ._messages import describe
 
@@ -100,7 +101,7 @@ def show(
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.argument("destination", metavar="DEST")
-@click.option("--to", type=click.Choice(["yolo", "coco", "voc", "tfrecord", "idx"]), required=True)
+@click.option("--to", type=click.Choice(get_args(DatasetFormat)), required=True)
 @_split
 @click.option("--labels", metavar="FILE", help="The IDX labels, if not named like the images.")
 @click.option("--shards", type=int, metavar="N", help="Write DEST-00000-of-0000N and so on.")

@@ -9,9 +9,9 @@ import bbox_codec as bc
 
 from .._io import Outputs, note_inputs
 from ..errors import FormatError, needs_extra
+from ..pictures.description import is_picture
 
 _DRAWN_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
-_PICTURE_SUFFIXES = (*_DRAWN_SUFFIXES, ".avif", ".jfif", ".jp2", ".mpo", ".pgm", ".ppm")
 
 Draw = Callable[[Any, "bc.Detections"], None]
 
@@ -33,7 +33,7 @@ def open_source(path: str, yuv: dict[str, Any]) -> Iterator[Source]:
     os.stat(path)  # so that a missing file is named before any missing extra
     if os.path.isdir(path):
         yield _Pictures(path, _pictures_in(path))
-    elif path.lower().endswith(_PICTURE_SUFFIXES):
+    elif is_picture(path):
         yield _Pictures(path, None)
     else:
         from ..detector.video import VideoReader
@@ -45,7 +45,7 @@ def open_source(path: str, yuv: dict[str, Any]) -> Iterator[Source]:
 def _pictures_in(folder: str) -> list[str]:
     with os.scandir(folder) as entries:
         files = [entry.name for entry in entries if not entry.is_dir()]
-    names = [name for name in files if name.lower().endswith(_PICTURE_SUFFIXES) and name[0] != "."]
+    names = [name for name in files if is_picture(name) and name[0] != "."]
     if not names:
         raise FormatError("expected pictures directly in this folder, found none", file=folder)
     return sorted(names)
@@ -89,7 +89,7 @@ class _Pictures:
     def _target_of(self, path: str, target: str) -> str:
         if not self.picture_names:
             return target
-        if target.lower().endswith((*_PICTURE_SUFFIXES, ".mp4")) and not os.path.isdir(target):
+        if (is_picture(target) or target.lower().endswith(".mp4")) and not os.path.isdir(target):
             raise ValueError(f"{target}: expected a folder for `draw`, as the source is one")
         name = os.path.basename(path)
         return os.path.join(

@@ -8,7 +8,6 @@ from ._index import Task as Task
 from ._inspect import inspect
 from ._problems import Problem
 from ._problems import Reading as Reading
-from ._read import OnError as OnError
 from ._read import open_index as open_index
 from ._read import read_dataset
 from ._read import with_each_picture as with_each_picture

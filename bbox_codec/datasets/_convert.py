@@ -4,12 +4,13 @@ import operator
 import os
 from typing import Any
 
+from .._choices import DatasetFormat, OnError, check_choice
 from .._io import Path, guarding_inputs
 from ..tfrecord import MAX_SHARDS
 from . import formats
 from ._identify import Sources, identify
 from ._problems import Reading
-from ._read import OnError, read_identified, without_bad_pictures
+from ._read import read_identified, without_bad_pictures
 from ._writing import Writing
 
 
@@ -17,7 +18,7 @@ from ._writing import Writing
 def convert(
     source: Sources,
     destination: Path,
-    to: formats.Format,
+    to: DatasetFormat,
     *,
     labels: Path | None = None,
     split: str | None = None,
@@ -48,8 +49,7 @@ def convert(
         FileExistsError: if a file would be replaced without `force`, or other data spoilt.
         ValueError: if the format cannot hold this kind of data set, such as boxes in IDX.
     """
-    if to not in formats.PACKAGES:
-        raise ValueError(f"expected `to` to be one of {', '.join(formats.PACKAGES)}, found {to!r}")
+    check_choice("`to`", to, DatasetFormat)
     if shards is not None and not 1 <= operator.index(shards) <= MAX_SHARDS:
         raise ValueError(f"expected from 1 to {MAX_SHARDS} shards, found {shards}")
     reading = Reading.of(split, on_error)

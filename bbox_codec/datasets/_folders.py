@@ -7,10 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-PICTURE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in "avif bmp dng heic heif jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split()  # noqa: SIM905
-)
+from ..pictures.description import is_picture as is_picture
+
 _SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[-_ ]?(?:\d{4}|set))?", re.IGNORECASE)
 
 
@@ -50,10 +48,6 @@ def head_of(path: str, size: int) -> bytes:
             with open(path, "rb") as file:
                 return file.read(size)
     return b""
-
-
-def is_picture(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in PICTURE_SUFFIXES
 
 
 def stem_of(name: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
+from .._choices import DatasetFormat
 from .._io import Path, Stream, note_inputs, open_source, split_compression_suffix
 from ..boxdecode import is_settings_file, looks_like_tar
 from ..errors import FormatError
@@ -17,7 +18,7 @@ from ._problems import Reading
 from ._unread import foreign_file_in, foreign_file_under
 
 Sources = Path | Sequence[Path]
-Kind = formats.Format | Literal["zip", "archive", "payload"]
+Kind = DatasetFormat | Literal["zip", "archive", "payload"]
 
 _MOST_PATHS: dict[Kind, int] = {"yolo": 1, "idx": 2, "zip": 1, "archive": 1, "payload": 1}
 _TEXT_FORMATS = ("yolo", "coco", "voc")

@@ -4,6 +4,7 @@ import pathlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._choices import OnError, check_choice
 from .._io import Path, printable
 from ..errors import FormatError
 from ..geometry import Size
@@ -49,8 +50,7 @@ class Reading:
 
     @classmethod
     def of(cls, split: str | None, on_error: str) -> "Reading":
-        if on_error not in ("raise", "skip"):
-            raise ValueError(f"expected on_error to be 'raise' or 'skip', found {on_error!r}")
+        check_choice("on_error", on_error, OnError)
         return cls(split, skips=on_error == "skip")
 
     def size_of(self, picture: str) -> Size:

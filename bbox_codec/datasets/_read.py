@@ -3,8 +3,9 @@
 import os
 import pathlib
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import TypeVar
 
+from .._choices import OnError
 from ..errors import FormatError
 from . import formats
 from ._identify import Identified, Sources, identify
@@ -12,7 +13,6 @@ from ._index import Index
 from ._problems import Reading, refuse_or_note
 from ._stores import Files
 
-OnError = Literal["raise", "skip"]
 Result = TypeVar("Result")
 
 _NOT_DATA_SETS = {"archive": "a model archive", "payload": "a payload or a file of unknown kind"}

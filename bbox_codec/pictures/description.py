@@ -9,6 +9,14 @@ Source = Path | bytes
 
 MAX_FILE_SIZE = 2**31
 _SIDEWAYS = (5, 6, 7, 8)
+_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in "avif bmp dng heic heif jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split()  # noqa: SIM905
+)
+
+
+def is_picture(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in _SUFFIXES
 
 
 class Description(NamedTuple):

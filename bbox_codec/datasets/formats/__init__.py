@@ -11,6 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Literal, Protocol, cast
 
+from ..._choices import DatasetFormat
 from ..._io import Stream
 from ...errors import needs_extra
 from .._counting import Summary
@@ -18,10 +19,8 @@ from .._index import Index
 from .._problems import Reading
 from .._writing import Writing
 
-Format = Literal["yolo", "coco", "voc", "tfrecord", "idx"]
-
 # A folder that holds several is the first of them: the later ones are often made from it.
-PACKAGES: dict[Format, str] = {
+PACKAGES: dict[DatasetFormat, str] = {
     "yolo": "yolo",
     "coco": "coco",
     "voc": "voc",
@@ -41,21 +40,21 @@ class Container(Protocol):
     def has_objects(self, facts: Summary) -> bool: ...
 
 
-def container(format: Format) -> Container | None:
+def container(format: DatasetFormat) -> Container | None:
     name = f"{__name__}.{PACKAGES[format]}.summary"
     return cast(Container, import_module(name)) if find_spec(name) else None
 
 
-def sniffer(format: Format) -> Sniffer:
+def sniffer(format: DatasetFormat) -> Sniffer:
     return cast(Sniffer, import_module(f".{PACKAGES[format]}.sniff", __name__))
 
 
-def read(format: Format, paths: list[str], reading: Reading) -> Index:
+def read(format: DatasetFormat, paths: list[str], reading: Reading) -> Index:
     with needs_extra("images"):
         reader = import_module(f".{PACKAGES[format]}.read", __name__)
         return cast(Index, reader.read(paths, reading))
 
 
-def write(format: Format, index: Index, writing: Writing) -> None:
+def write(format: DatasetFormat, index: Index, writing: Writing) -> None:
     with needs_extra("images"):
         import_module(f".{PACKAGES[format]}.write", __name__).write(index, writing)

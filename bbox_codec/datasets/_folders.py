@@ -7,10 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-PICTURE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in "avif bmp dng heic heif jfif jp2 jpeg jpg mpo pgm png ppm tif tiff webp".split()  # noqa: SIM905
-)
+from ..pictures.description import is_picture as is_picture
+
 _SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[-_ ]?(?:\d{4}|set))?", re.IGNORECASE)
 
 
@@ -52,10 +50,6 @@ def head_of(path: str, size: int) -> bytes:
     return b""
 
 
-def is_picture(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in PICTURE_SUFFIXES
-
-
 def stem_of(name: str) -> str:
     return name[: name.rfind(".")] if "." in name else name
 
@@ -70,6 +64,7 @@ class Folders:
 
     def __init__(self) -> None:
         self._listings: dict[str, Listing] = {}
+        self._file_names: dict[str, set[str]] = {}
         self._spellings: dict[str, dict[str, str]] = {}
 
     def listing(self, folder: str) -> Listing:
@@ -97,9 +92,12 @@ class Folders:
 
     def file_in(self, folder: str, name: str) -> str | None:
         """As `find` for one name, but from the listing, as lists name thousands of files."""
-        spellings = self._spelling(folder)
-        found = spellings.get(name) or spellings.get(folded(name))
-        return found and os.path.join(folder, found)
+        if folder not in self._file_names:
+            self._file_names[folder] = set(self.listing(folder).files)
+        found = (
+            name if name in self._file_names[folder] else self._spelling(folder).get(folded(name))
+        )
+        return found and f"{folder.rstrip(os.sep)}{os.sep}{found}"
 
     def pictures_under(self, folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         """In sorted order. Links to folders are followed, but not round in a circle."""

@@ -14,6 +14,7 @@ from ._datasets import convert, inspect, show
 from ._decode import decode
 from ._detect import detect
 from ._draw import draw
+from ._evaluate import evaluate
 from ._messages import describe, warnings_as_lines, with_flags
 from ._postprocess import postprocess
 
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[decode, detect, postprocess, draw, inspect, show, convert],
+    commands=[decode, detect, evaluate, postprocess, draw, inspect, show, convert],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="bbox-codec")

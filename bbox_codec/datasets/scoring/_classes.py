@@ -64,8 +64,8 @@ class ClassMatcher:
             notes.append(f"matched classes by id, as {side} no class names")
         if self._left_out:
             classes = some_of(self._names.get(id, id) for id, _ in self._left_out.most_common())
-            count = self._left_out.total()
-            notes.append(f"left out {count} detections of classes that the set lacks: {classes}")
+            count = f"{self._left_out.total()} in all"
+            notes.append(f"left out detections of classes that the set lacks: {classes} ({count})")
         if self._match_by == "name" and (unknown := sorted(self._used - self._named())):
             classes = some_of(self._labelled[class_id] for class_id in unknown)
             notes.append(f"classes that score 0, as the detections have no such name: {classes}")

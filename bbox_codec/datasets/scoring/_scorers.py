@@ -19,6 +19,7 @@ _BODY_IN_BOX = 0.53  # the customary share of its box that a body covers
 _FEWEST_POLYGON_VALUES = 6
 _AT_50 = 0  # among the overlaps 0.5, 0.55 and so on
 _AT_75 = 5
+_DECIMALS = 10
 
 
 class Frame(NamedTuple):
@@ -87,18 +88,18 @@ class Scorer:
 
         def summary(ids: list[int]) -> ClassScores:
             places = [place_of[id] for id in ids]
-            by_overlap = precision[:, places, 0].mean(axis=1)
+            by_overlap = precision[:, places, 0]
             return ClassScores(
                 objects=sum(self._object_counts[id] for id in ids),
-                map=float(by_overlap.mean()),
-                map50=float(by_overlap[_AT_50]),
-                map75=float(by_overlap[_AT_75]),
-                recall=float(recall[:, places].mean()),
+                map=_mean(by_overlap),
+                map50=_mean(by_overlap[_AT_50]),
+                map75=_mean(by_overlap[_AT_75]),
+                recall=_mean(recall[:, places]),
             )
 
         sizes = zip(evaluation.params.area_rng_lbl, np.moveaxis(precision, 2, 0))
         by_size = {
-            size: float(values[values >= 0].mean())
+            size: _mean(values[values >= 0])
             for size, values in sizes
             if size != "all" and values.max() >= 0
         }
@@ -251,6 +252,11 @@ class RotatedScorer(_EntryScorer):
         corners = chunk.in_pixels(chunk.objects.polygons).points.reshape(-1, 4, 2)
         boxes = rings.enclosing_rectangles(corners).tolist()
         return [entry | {"obb": box} for entry, box in zip(entries, boxes)]
+
+
+def _mean(values: NDArray[np.float64]) -> float:
+    """Rounded, since COCO's guard against dividing by 0 leaves a perfect score just under 1."""
+    return round(float(values.mean()), _DECIMALS)
 
 
 def _kind_of(entry: Entry) -> tuple[int, int]:

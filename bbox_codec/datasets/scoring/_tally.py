@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ... import annotations
 from ...detections import Detections
 from ...errors import about
 from ...pictures.description import Description
-from .._chunks import _chunk
+from .._chunks import Chunk
 from .._index import Index
 from ..formats.coco.entries import annotation_entries, category_ids
 from ._classes import UNMATCHED, ClassMatcher
@@ -117,7 +118,7 @@ class Tally:
         if not self._waiting:
             return
         numbers = range(self._matched, self._matched + len(self._waiting))
-        chunk = _chunk(self._source_of_objects(), numbers, [], self._waiting)
+        chunk = self._labelled_objects(numbers)
         entries = annotation_entries(self._index, chunk, list(numbers), first_id=1)
         pictures = [
             {"id": number, "width": picture.size[0], "height": picture.size[1]}
@@ -128,6 +129,16 @@ class Tally:
         self._matched = numbers.stop
         self._waiting = []
         self._waiting_masks = 0
+
+    def _labelled_objects(self, numbers: range) -> Chunk:
+        index = self._source_of_objects()
+        pictures = self._waiting
+        rows, starts = index.rows_of(slice(numbers.start, numbers.stop))
+        if max(map(index.orientation_of_labels, numbers, pictures)) > 1:
+            objects = annotations.joined(list(map(index.upright_objects, numbers, pictures)))
+        else:
+            objects = index.objects_at(rows)
+        return Chunk(numbers, [], pictures, starts, rows, objects)
 
     def _source_of_objects(self) -> Index:
         """Outlines are slow to parse, and only masks need them where the areas are stated."""

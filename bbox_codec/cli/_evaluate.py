@@ -92,7 +92,7 @@ def evaluate(
     evaluation = bc.evaluate(
         detector,
         sources,
-        names=_options.names_in(names) or detector.decoder.names,
+        names=_options.names_in(names),
         on_error="skip" if skip_bad else "raise",
         **scoring,
     )

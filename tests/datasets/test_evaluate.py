@@ -146,6 +146,12 @@ def test_without_names_classes_pair_by_id(tmp_path, labelled, own, side):
     assert noted(evaluation, "by id") and noted(evaluation, side)
 
 
+def test_a_class_that_is_never_detected_is_reported(tmp_path):
+    evaluation = bc.evaluate([found()], yolo(tmp_path, f"{ROW}\n1 .1 .2 .2 .4"))
+    assert evaluation.boxes.map == 0.5
+    assert noted(evaluation, "none was ever detected: 'dog'")
+
+
 def test_ids_can_be_asked_for(tmp_path):
     frame = found(BOX, BOX, classes=[9, 0], names=["Katze"])
     evaluation = bc.evaluate([frame], yolo(tmp_path), match_by="id")
@@ -175,6 +181,20 @@ def test_a_difficult_object_excuses_only_its_own_detections(tmp_path, others, ex
     root = make(tmp_path, {"a.png": None, "a.xml": voc(difficult, voc_object())})
     scores = bc.evaluate([found(*others, BOX)], root).boxes
     assert (scores.objects, scores.map) == (1, pytest.approx(expected))
+
+
+def test_every_shape_ignores_a_difficult_object(tmp_path):
+    corner = {"bbox": ELSEWHERE, "segmentation": [[0, 0, 40, 0, 40, 40, 0, 40]]}
+    files = coco_set(corner | {"keypoints": [9, 9, 2]}, segmentation=SQUARE, keypoints=[90, 50, 2])
+    dataset = bc.read_dataset(make(tmp_path, files))
+    dataset.objects.difficult[1] = True
+    boxes = [ELSEWHERE, ELSEWHERE, BOX]
+    points = [[[9, 10, 1]], [[10, 9, 1]], [[90, 50, 1]]]
+    frame = found(*boxes, masks=list(map(mask_of, boxes)), keypoints=points, size=(200, 100))
+    for detections in frame, frame[2:]:
+        evaluation = bc.evaluate([detections], dataset)
+        for scores in evaluation.boxes, evaluation.masks, evaluation.keypoints:
+            assert (scores.objects, scores.map) == (1, 1)
 
 
 def test_labels_follow_an_exif_turn(tmp_path):
@@ -261,8 +281,8 @@ def test_an_object_without_an_outline_does_not_spoil_the_masks(tmp_path):
 
 
 def test_masks_may_start_after_many_empty_frames(tmp_path):
-    root = yolo(tmp_path, *[""] * 300, "0 .4 .3 .6 .3 .6 .7 .4 .7", more="task: segment")
-    frames = [*[NOTHING] * 300, found(masks=[mask_of(BOX)], size=(200, 100))]
+    root = yolo(tmp_path, *[""] * 399, "0 .4 .3 .6 .3 .6 .7 .4 .7", more="task: segment")
+    frames = {"399.png": found(masks=[mask_of(BOX)], size=(200, 100))}
     assert bc.evaluate(frames, root).masks.map == 1
 
 

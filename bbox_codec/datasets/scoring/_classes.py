@@ -23,7 +23,7 @@ class ClassMatcher:
         labelled: the data set's names.
         used: the ids of those that have objects.
         match_by: the user's choice, if any.
-        names: the user's names for the detections' classes, in place of their own.
+        names: those of all the detections' classes, if known. They outrank the detections' own.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class ClassMatcher:
         if self._given_names is None and (found.names or len(found)):
             self._learn(found.names or {})
         own_ids = found.class_id.tolist()
-        for class_id in sorted(set(own_ids) - self._matches.keys()):
+        for class_id in sorted(set(own_ids).difference(self._matches)):
             self._matches[class_id] = self._match(class_id)
         classes = np.array([self._matches[class_id] for class_id in own_ids], np.int64)
         self._left_out.update(found.class_id[classes == UNMATCHED].tolist())
@@ -66,10 +66,19 @@ class ClassMatcher:
             classes = some_of(self._names.get(id, id) for id, _ in self._left_out.most_common())
             count = f"{self._left_out.total()} in all"
             notes.append(f"left out detections of classes that the set lacks: {classes} ({count})")
-        if self._match_by == "name" and (unknown := sorted(self._used - self._named())):
-            classes = some_of(self._labelled[class_id] for class_id in unknown)
-            notes.append(f"classes that score 0, as the detections have no such name: {classes}")
-        return notes
+        return notes + self._notes_on_zeros()
+
+    def _notes_on_zeros(self) -> list[str]:
+        if not self._matches:
+            return ["nothing was detected in any picture"]
+        unnamed = self._used - self._named() if self._match_by == "name" else set()
+        unseen = self._used - unnamed - set(self._matches.values())
+        reasons = {"the detections have no such name": unnamed, "none was ever detected": unseen}
+        return [
+            f"classes that score 0, as {reason}: {some_of(map(self._labelled.get, sorted(ids)))}"
+            for reason, ids in reasons.items()
+            if ids
+        ]
 
     def _learn(self, names: ById) -> None:
         if self._match_by is None:

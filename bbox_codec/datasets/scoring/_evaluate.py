@@ -4,6 +4,7 @@ import operator
 from collections.abc import Sequence
 
 from ..._io import tracked
+from ...boxdecode import BoxDecoder
 from ...detections import Names, names_by_id
 from ...errors import needs_extra
 from .._identify import Sources
@@ -75,12 +76,20 @@ def evaluate(
     if reading.skips and callable(detections):
         index = without_bad_pictures(index)
 
-    given_names = None if names is None else names_by_id(names)
-    classes = ClassMatcher(index.names, _classes_to_find(index), match_by, given_names)
+    all_names = _all_names(detections, names)
+    classes = ClassMatcher(index.names, _classes_to_find(index), match_by, all_names)
     tally = Tally(index, classes, max_detections, keypoint_sigmas, notes)
     for found in tracked(frames_of(detections, index, notes), " pictures", len(index)):
         tally.add(found)
     return tally.finish()
+
+
+def _all_names(detections: DetectionSource, given: Names | None) -> dict[int, str] | None:
+    """The user's, or else a `Detector`'s. Other detections tell theirs only as they come."""
+    decoder = getattr(detections, "decoder", None)
+    if given is None and isinstance(decoder, BoxDecoder):
+        given = decoder.names
+    return None if given is None else names_by_id(given)
 
 
 def _classes_to_find(index: Index) -> set[int]:

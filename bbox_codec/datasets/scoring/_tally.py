@@ -10,6 +10,7 @@ import numpy as np
 from ... import annotations
 from ...detections import Detections
 from ...errors import about
+from ...geometry.polygons import Indices
 from ...pictures.description import Description
 from .._chunks import Chunk
 from .._index import Index
@@ -87,15 +88,14 @@ class Tally:
             notes += scorer.notes()
             if scores[scorer.shape] is None:
                 notes.append(f"did not score {scorer.shape}, as no object that counts has any")
-        if self._lowest_score == math.inf:
-            notes.append("nothing was detected in any picture")
-        elif self._lowest_score >= _SUSPICIOUS_LOWEST_SCORE:
+        if _SUSPICIOUS_LOWEST_SCORE <= self._lowest_score < math.inf:
             notes.append(
                 f"no detection scores under {self._lowest_score:.2f}, which lowers mAP: "
                 "it is usually measured with `score_threshold=0.001`"
             )
         if index.problems:
-            notes.append(f"problems in the data set: {len(index.problems)}, as {index.problems[0]}")
+            first = index.problems[0]
+            notes.append(f"problems in the data set: {len(index.problems)}. The first: {first}")
         return Evaluation(next(iter(index.splits), None), len(index), notes, **scores)
 
     def _check_shapes(self, found: Detections) -> None:
@@ -131,19 +131,17 @@ class Tally:
         self._waiting_masks = 0
 
     def _labelled_objects(self, numbers: range) -> Chunk:
-        index = self._source_of_objects()
         pictures = self._waiting
-        rows, starts = index.rows_of(slice(numbers.start, numbers.stop))
+        rows, starts = self._index.rows_of(slice(numbers.start, numbers.stop))
+        index = self._index if self._needs_outlines(rows) else replace(self._index, outlines=None)
         if max(map(index.orientation_of_labels, numbers, pictures)) > 1:
             objects = annotations.joined(list(map(index.upright_objects, numbers, pictures)))
         else:
             objects = index.objects_at(rows)
         return Chunk(numbers, [], pictures, starts, rows, objects)
 
-    def _source_of_objects(self) -> Index:
-        """Outlines are slow to parse, and only masks need them where the areas are stated."""
-        index = self._index
+    def _needs_outlines(self, rows: Indices) -> bool:
+        """They are slow to parse, and serve only for masks and for areas that are not stated."""
+        areas = self._index.areas
         scores_masks = any(isinstance(scorer, MaskScorer) for scorer in self._scorers)
-        if scores_masks or index.areas is None:
-            return index
-        return replace(index, outlines=None)
+        return scores_masks or areas is None or not np.isfinite(areas[rows]).all()

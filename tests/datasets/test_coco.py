@@ -34,7 +34,7 @@ def test_a_resaved_file_reads_the_same(here, text):
     "change",
     [
         {"image_id": "1", "category_id": "7"},
-        {"bbox": ["80", "30", "40.0", "40"], "iscrowd": False},
+        {"bbox": ["80", "30", "40.0", "40"], "iscrowd": 0.0},
         {"bbox": [], "segmentation": [SQUARE]},
         {"bbox": None, "segmentation": SQUARE},
         {"segmentation": None, "area": None, "keypoints": []},
@@ -171,6 +171,12 @@ def test_skipping_leaves_the_whole_picture_out(here):
     make(here, {"b.png": None} | coco_set({"image_id": 2}, {"bbox": [1]}, images=images))
     dataset = bc.read_dataset(here, on_error="skip")
     assert (layout(dataset), len(dataset.problems)) == ([("", "b.png", 1)], 1)
+
+
+def test_an_emptied_file_does_not_just_lose_its_split(here):
+    make(here, {"a.png": None, "train.json": coco(), "val.json": ""})
+    with pytest.raises(bc.FormatError, match="val.json: the file is empty"):
+        bc.read_dataset(here)
 
 
 def test_a_file_of_everything_beside_its_splits_is_not_read_twice(here):

@@ -9,7 +9,7 @@ A container, which may hold anything, has a fourth: `summary`.
 
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Literal, Protocol, cast
+from typing import Protocol, cast
 
 from ..._choices import DatasetFormat
 from ..._io import Stream

@@ -19,6 +19,7 @@ Side = Annotated[int, msgspec.Meta(ge=0, le=MAX_SIDE)]
 Decoded = TypeVar("Decoded")
 
 _ABSENT = Raw()
+_AROUND_A_PLACE = ".'"
 
 
 class Image(Struct, gc=False):
@@ -35,7 +36,7 @@ class Annotation(Struct, gc=False):
     id: Id | None = None
     bbox: tuple[float, ...] | None = ()
     area: float | None = None
-    iscrowd: bool | None = False
+    iscrowd: bool | float | None = False
     keypoints: list[float] | None = None
     # Outlines are most of a file, and many jobs need none, so they stay text until they are used.
     segmentation: Raw = _ABSENT
@@ -48,6 +49,9 @@ class Category(Struct, gc=False):
     supercategory: Any = None
     keypoints: list[str | int] | None = None
     skeleton: list[tuple[int, int]] | None = None
+
+    def __post_init__(self) -> None:
+        self.name = str(self.name).strip()
 
 
 class File(Struct):
@@ -91,14 +95,16 @@ def load(path: str, kind: type[Decoded]) -> Decoded:
 
 def in_plain_words(error: Exception) -> str:
     """Backquotes would read as the names of options."""
-    problem, _, place = str(error).replace("`", "'").partition(" - at '$.")
+    problem, _, place = str(error).replace("`", "'").partition(" - at '$")
     problem = problem.replace("Object missing required field", "it lacks").replace(
         "Expected", "it needs"
     )
-    return f"at {place.rstrip(chr(39))} {problem}" if place else problem
+    return f"at {place.strip(_AROUND_A_PLACE)} {problem}" if place else problem
 
 
 def _not_json(data: bytes, error: Exception) -> FormatError:
+    if not data.strip():
+        return FormatError("the file is empty")
     if "truncated" in str(error):
         return FormatError("expected JSON, but the file is cut short")
     place = re.search(r" \(byte (\d+)\)", str(error))
@@ -106,7 +112,8 @@ def _not_json(data: bytes, error: Exception) -> FormatError:
         return FormatError(NOT_UTF8)
     byte = int(place[1])
     cause = str(error)[: place.start()].removeprefix("JSON is malformed: ")
-    problem = foreign_file_in(data) or f"expected JSON, found: {cause}"
+    near = data[byte : byte + 30].partition(b"\n")[0].decode(errors="replace").strip()
+    problem = foreign_file_in(data) or f"expected JSON, found {cause} at {near!r}"
     return FormatError(problem, line=data.count(b"\n", 0, byte) + 1, byte=byte)
 
 

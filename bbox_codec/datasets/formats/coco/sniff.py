@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 
 from ...._io import Stream
-from ..._folders import head_of
+from ..._folders import head_of, split_in_name
 from ..._problems import Reading
 
 _HEAD_SIZE = 2**19  # more than the longest list of categories
 _OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _TELLING_KEY = re.compile(rb'"(images|annotations|licenses)"\s*:\s*\[')
 _NAMED_LIKE_COCO = re.compile(r"(?i)(instances|person_keypoints)_.*|.*\.coco\.json")
+_USUAL_NAME = re.compile(r"(?i)(result|annotations|labels)\.json")
 _MOST_TRIED = 20  # in a folder, for some tools write a JSON file for each picture
 
 
@@ -35,7 +36,9 @@ def files_under(path: str, reading: Reading) -> Iterator[str]:
             if name[-5:].lower() != ".json" or misses >= _MOST_TRIED:
                 continue
             file = os.path.join(folder, name)
-            if _NAMED_LIKE_COCO.fullmatch(name) or _has_its_keys(head_of(file, _HEAD_SIZE)):
+            head = head_of(file, _HEAD_SIZE)
+            was_emptied = not head and (split_in_name(name) or _USUAL_NAME.fullmatch(name))
+            if _NAMED_LIKE_COCO.fullmatch(name) or was_emptied or _has_its_keys(head):
                 yield file
             else:
                 misses += 1

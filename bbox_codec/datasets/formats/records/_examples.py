@@ -44,6 +44,11 @@ def write_detections(index: Index, writing: Writing) -> None:
             )
         write_shards(outputs, writing, len(index), write)
         next(remaining, None)  # which ends the progress bar
+    if len(index.splits) > 1:
+        splits = ", ".join(index.splits)
+        writing.notes.append(
+            f"the records mix {splits}: for TensorFlow, convert one split at a time"
+        )
     writing.drop("skeleton", len(index.pose.skeleton))
 
 

@@ -28,7 +28,8 @@ def owns_folder(path: str, reading: Reading) -> bool:
 
 def holds_annotations(folder: str, files: list[str]) -> bool:
     names = xml_among(files)[:_MOST_TRIED]
-    return any(_has_its_root(head_of(os.path.join(folder, name), _HEAD_SIZE)) for name in names)
+    heads = (head_of(os.path.join(folder, name), _HEAD_SIZE) for name in names)
+    return any(not head or _has_its_root(head) for head in heads)  # an empty one is an error later
 
 
 def xml_among(names: list[str]) -> list[str]:

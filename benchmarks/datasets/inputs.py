@@ -10,9 +10,9 @@ CLASSES = 80
 WIDTH, HEIGHT = 640, 480
 
 
-def coco_set(folder, pictures, seed=0, with_pictures=True):
+def coco_set(folder, pictures):
     """Returns the annotation file. The pictures are plain, so they have 5 KB each."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     images = [
         {"license": 1, "file_name": f"{id:012}.jpg", "height": HEIGHT, "width": WIDTH, "id": id}
         for id in range(1, pictures + 1)
@@ -29,7 +29,7 @@ def coco_set(folder, pictures, seed=0, with_pictures=True):
     path.write_text(json.dumps(content))
     (folder / "train2017").mkdir()
     jpeg = cv2.imencode(".jpg", np.zeros((HEIGHT, WIDTH, 3), np.uint8))[1].tobytes()
-    for image in images if with_pictures else ():
+    for image in images:
         (folder / "train2017" / image["file_name"]).write_bytes(jpeg)
     return path
 

@@ -1,6 +1,7 @@
 """How fast hostile input is refused, and how time and memory grow with valid input."""
 
 import gzip
+import tempfile
 import tracemalloc
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import bbox_codec as bc
 from bbox_codec.tfrecord import Fixed, Writer
+from benchmarks.datasets.inputs import coco_set
 from benchmarks.payloads.inputs import mixed_frames
 from benchmarks.race import OURS, Race
 from benchmarks.report import Result
@@ -69,12 +71,24 @@ def dataset(folder, scale):
     return lambda: bc.yolo.Dataset(folder)
 
 
+def coco(folder, scale):
+    path = coco_set(folder, 2000 * scale)
+    return lambda: bc.read_dataset(path)
+
+
+def coco_to_yolo(folder, scale):
+    path = coco_set(folder / "coco", 1000 * scale)
+    return lambda: bc.convert(path, tempfile.mkdtemp(dir=folder), "yolo")
+
+
 def label_file(folder, scale):
     make(folder, {"a": "".join(f"{i}{ROW[1:]}\n" for i in range(5000 * scale))})
     return lambda: bc.yolo.read_labels(folder / "a")
 
 
 GROWING = {
+    "Opening COCO with 2,000 pictures": coco,
+    "COCO to YOLO, 1,000 pictures": coco_to_yolo,
     "`decode_batch` of 200 frames": batch,
     "`nms` of 30,000 scattered boxes": nms,
     "8,400 cells at threshold 0": heads,

@@ -14,13 +14,13 @@ from ._messages import with_flags
 
 _LOWEST_SCORE = 0.001
 _LOOSE_IOU = 0.7
-_YOLOS_WITHOUT_NMS = ("yolov10", "yolo26")
+_YOLOS_WITHOUT_NMS = ("yolov10", "yolo26")  # as they are usually exported
 
 _NOT_ABOUT_THE_MODEL = {"draw", "yuv_matrix", "yuv_range", *_options.RESULT_OPTION_NAMES}
 _OTHER_HELP = {
     "score_threshold": f"[default: {_LOWEST_SCORE}]",
-    "iou_threshold": f"[default: {_LOOSE_IOU} for a YOLO with NMS, else the type's]",
-    "multi_label": "Let a cell give several classes. [default for a YOLO with NMS]",
+    "iou_threshold": f"[default: {_LOOSE_IOU} for a YOLO but v10 and 26, else the type's]",
+    "multi_label": "Let a cell give several classes. [default for a YOLO but v10 and 26]",
 }
 
 

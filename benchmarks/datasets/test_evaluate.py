@@ -84,6 +84,7 @@ def scoring(path, frames, peers):
         lambda path: ours(path, frames),
         {name: lambda path, peer=peer: peer(path, frames) for name, peer in peers.items()},
         read=lambda scores: {"mAP": 100 * np.array(scores)},
+        tolerance={"mAP": 1e-6},  # we round to ten places
     )
 
 

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Sequence
 
+from ..._choices import OnError
 from ..._io import tracked
 from ...boxdecode import BoxDecoder
 from ...detections import Names, names_by_id
@@ -10,7 +11,7 @@ from ...errors import needs_extra
 from .._identify import Sources
 from .._index import Index
 from .._problems import Reading
-from .._read import OnError, open_index, without_bad_pictures
+from .._read import open_index, without_bad_pictures
 from ._classes import ClassMatcher, MatchBy
 from ._frames import DetectionSource, check_source, frames_of
 from ._results import Evaluation

@@ -20,6 +20,9 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
+# Importing OpenVINO sends usage statistics to its makers, unless this module is missing.
+sys.modules["openvino_telemetry"] = None
+
 
 @pytest.fixture
 def here(tmp_path, monkeypatch):

@@ -65,13 +65,15 @@ def chunks(index: Index) -> Iterator[Chunk]:
             raise error.within(index.label(number)) from None
         size += len(files[-1])
         if size > _MOST_BYTES or len(files) == _MOST_PICTURES or number == len(index) - 1:
-            yield _chunk(index, range(number + 1 - len(files), number + 1), files, pictures)
+            yield chunk_of(index, range(number + 1 - len(files), number + 1), files, pictures)
             files = []
             pictures = []
             size = 0
 
 
-def _chunk(index: Index, numbers: range, files: list[bytes], pictures: list[Description]) -> Chunk:
+def chunk_of(
+    index: Index, numbers: range, files: list[bytes], pictures: list[Description]
+) -> Chunk:
     rows, starts = index.rows_of(slice(numbers.start, numbers.stop))
     objects = index.objects_at(rows)
     orientations = list(map(index.orientation_of_labels, numbers, pictures))

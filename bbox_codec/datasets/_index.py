@@ -274,6 +274,17 @@ class Index:
         with self.about(number):
             return describe(self.picture_source(number))
 
+    def described_or_stated(self, number: int) -> Description:
+        """Annotations can come without their pictures."""
+        try:
+            return self.describe(number)
+        except FormatError:
+            is_absent = not pathlib.Path(self.store.file(self.locations[number])).exists()
+            if not is_absent or self.stated_sizes is None or not self.stated_sizes[number].all():
+                raise
+            width, height = self.stated_sizes[number].tolist()
+            return Description("", (width, height))
+
 
 def split_among(splits: Iterable[str], wanted: str, source: str) -> str:
     """The split that a user means."""
@@ -357,13 +368,4 @@ class Picture:
 
     @cached_property
     def _description(self) -> Description:
-        index = self._index
-        sizes = index.stated_sizes
-        try:
-            return index.describe(self._number)
-        except FormatError:
-            is_absent = not pathlib.Path(index.store.file(index.locations[self._number])).exists()
-            if not is_absent or sizes is None or not sizes[self._number].all():
-                raise
-            width, height = sizes[self._number].tolist()  # annotations can come without pictures
-            return Description("", (width, height))
+        return self._index.described_or_stated(self._number)

@@ -210,7 +210,8 @@ def _upright(frame: Any, turn: _Turn, time: Fraction, duration: Fraction) -> Vid
     is_full = frame.color_range == _FULL_RANGE or frame.format.name.startswith("yuvj")
     color = _COLORS.get(frame.format.name, "rgb")
     if color == "rgb":
-        planes = [frame.to_ndarray(format="rgb24")]
+        # PyAV keeps its converter for good, and one with threads hangs a process forked later.
+        planes = [frame.to_ndarray(format="rgb24", threads=1)]
     else:
         depths = (1, 2) if color == "nv12" else (1, 1, 1)
         planes = list(map(_view, frame.planes, depths))

@@ -150,8 +150,12 @@ def test_a_config_that_contradicts_itself(here, config, cause):
 
 
 def test_rotated_boxes_are_told_from_polygons_and_poses_are_not_guessed(here):
-    rows = {"obb": "0 .5 .2 .8 .5 .5 .8 .2 .5", "segment": "0 .5 .2 .8 .5 .5 .8 .4 .5"}
-    for task, row in rows.items():
+    rows = {
+        "0 .5 .2 .8 .5 .5 .8 .2 .5": "obb",
+        "0 .5 .2 .8 .5 .5 .8 .4 .5": "segment",
+        "0 .2 .2 .8 .2 .8 .5 .2 .5": "segment",
+    }
+    for row, task in rows.items():
         assert bc.read_dataset(make(here, {"a.png": None, "a.txt": row})).task == task
     poses = "\n".join(f"{i} .5 .5 .2 .4 .45 .4 2 .55 .6 1" for i in range(3))
     with pytest.raises(bc.FormatError, match="a.txt: line 1: .*kpt_shape"):

@@ -40,7 +40,10 @@ def write(
         for index, rgb in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
             frame = frame.reformat(
-                format=pixel_format, dst_colorspace=matrix, dst_color_range=1 + is_full
+                threads=1,  # PyAV's threads would hang the tests that fork
+                format=pixel_format,
+                dst_colorspace=matrix,
+                dst_color_range=1 + is_full,
             )
             frame.pts, frame.time_base = (ticks[index], TICK) if ticks else (index, Fraction(1, 25))
             container.mux(stream.encode(frame))
@@ -52,5 +55,6 @@ def read(path):
     """Each frame's time and RGB pixels."""
     with av.open(str(path)) as container:
         return [
-            (frame.time, frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)
+            (frame.time, frame.to_ndarray(format="rgb24", threads=1))
+            for frame in container.decode(video=0)
         ]

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ... import annotations
 from ...detections import Detections
 from ...errors import about
 from ...geometry.polygons import Indices
 from ...pictures.description import Description
-from .._chunks import Chunk
+from .._chunks import Chunk, chunk_of
 from .._index import Index
 from ..formats.coco.entries import annotation_entries, category_ids
 from ._classes import UNMATCHED, ClassMatcher
@@ -54,7 +53,7 @@ class Tally:
     def add(self, found: Detections) -> None:
         """Takes the next picture's."""
         number = self._matched + len(self._waiting)
-        picture = self._index[number]._description
+        picture = self._index.described_or_stated(number)
         try:
             check_frame(found, picture.size)
             classes = self._classes.classes_of(found)
@@ -131,14 +130,9 @@ class Tally:
         self._waiting_masks = 0
 
     def _labelled_objects(self, numbers: range) -> Chunk:
-        pictures = self._waiting
-        rows, starts = self._index.rows_of(slice(numbers.start, numbers.stop))
+        rows, _ = self._index.rows_of(slice(numbers.start, numbers.stop))
         index = self._index if self._needs_outlines(rows) else replace(self._index, outlines=None)
-        if max(map(index.orientation_of_labels, numbers, pictures)) > 1:
-            objects = annotations.joined(list(map(index.upright_objects, numbers, pictures)))
-        else:
-            objects = index.objects_at(rows)
-        return Chunk(numbers, [], pictures, starts, rows, objects)
+        return chunk_of(index, numbers, [], self._waiting)
 
     def _needs_outlines(self, rows: Indices) -> bool:
         """They are slow to parse, and serve only for masks and for areas that are not stated."""

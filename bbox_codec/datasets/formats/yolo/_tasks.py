@@ -22,8 +22,8 @@ def task_of(objects: Annotations, stated: str | None) -> Task:
     values = _as_one_table(objects)
     has_four_corners = values is not None and values.shape[1] == 8
     if values is not None and has_four_corners and stated != "segment":
-        is_rotated = stated == "obb" or _are_parallelograms(values).mean() >= _MOST
-        return "obb" if is_rotated else "segment"
+        look_rotated = _are_parallelograms(values).mean() >= _MOST and _any_is_tilted(values)
+        return "obb" if stated == "obb" or look_rotated else "segment"
     return "segment"
 
 
@@ -55,6 +55,12 @@ def _as_one_table(objects: Annotations) -> Floats | None:
     if not len(lengths) or (lengths != lengths[0]).any():
         return None
     return objects.polygons.points.reshape(len(lengths), -1).astype(np.float32)
+
+
+def _any_is_tilted(values: Floats) -> bool:
+    """Converters write boxes as upright rectangles in sets of polygons."""
+    first_sides = abs(values[:, 2:4] - values[:, :2])
+    return bool(first_sides.min(axis=1).any())
 
 
 def _are_parallelograms(values: Floats) -> NDArray[np.bool_]:

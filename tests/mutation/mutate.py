@@ -32,9 +32,14 @@ AUGMENT_TESTS = ["tests/yolo/test_*steps.py", "tests/yolo/test_augment.py"]
 AREAS = {
     "bbox_codec/geometry": [
         "tests/test_geometry.py",
+        "tests/test_polygons.py",
+        "tests/test_run_lengths.py",
         "tests/wire",
         "tests/boxdecode",
         "tests/test_detections.py",
+        "tests/test_export.py",
+        "tests/test_drawing.py",
+        "tests/frames/test_preprocessor.py",
         *AUGMENT_TESTS,
     ],
     "bbox_codec/wire": ["tests/wire", "tests/test_detections.py", "tests/cli/test_decode.py"],

@@ -1,0 +1,131 @@
+"""Outlines against plain Python, where a ray from inside crosses an odd number of sides."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import bbox_codec as bc
+from bbox_codec.geometry import rings
+from bbox_codec.geometry.polygons import Polygons
+
+WIDTH, HEIGHT = SIZE = 13, 9
+seeds = st.integers(0, 2**32 - 1)
+
+
+def random_objects(seed):
+    """Parts that cross themselves and the picture's edges. Some objects have none."""
+    rng = np.random.default_rng(seed)
+    return [
+        [rng.uniform(-3, 16, (rng.integers(3, 8), 2)) for _ in range(rng.integers(0, 4))]
+        for _ in range(rng.integers(1, 5))
+    ]
+
+
+def sides(part):
+    return zip(part.tolist(), np.roll(part, -1, axis=0).tolist())
+
+
+def is_inside(part, x, y):
+    crossing = [(a, b) for a, b in sides(part) if (a[1] <= y) != (b[1] <= y)]
+    return sum(a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0]) < x for a, b in crossing) % 2
+
+
+def masks_of(objects):
+    return [
+        [
+            [any(is_inside(part, x + 0.5, y + 0.5) for part in parts) for x in range(WIDTH)]
+            for y in range(HEIGHT)
+        ]
+        for parts in objects
+    ]
+
+
+@given(seeds)
+def test_masks_hold_the_pixels_whose_centres_are_inside(seed):
+    objects = random_objects(seed)
+    polygons = Polygons.of(objects)
+    clipped = polygons.clipped(SIZE)
+    assert polygons.masks(SIZE).tolist() == clipped.masks(SIZE).tolist() == masks_of(objects)
+    assert ((clipped.points >= 0) & (clipped.points <= SIZE)).all()
+
+
+@pytest.mark.parametrize("shift", [(-1.25, 0), (0, -1.25), (11.25, 0), (0, 7.25)])
+def test_a_small_overhang_is_clipped_at_each_edge(shift):
+    box = np.array([[1.0, 1, 2, 2]]) + np.tile(shift, 2)
+    assert Polygons.of_boxes(box).clipped(SIZE).bounds().tolist() == box.clip(0, SIZE * 2).tolist()
+
+
+@given(seeds)
+def test_bounds_and_areas(seed):
+    objects = random_objects(seed)
+    polygons = Polygons.of(objects)
+    points = [np.concatenate(parts or [np.zeros((1, 2))]) for parts in objects]
+    assert polygons.bounds().tolist() == [[*each.min(axis=0), *each.max(axis=0)] for each in points]
+    areas = [
+        sum(abs(sum(a[0] * b[1] - a[1] * b[0] for a, b in sides(part))) / 2 for part in parts)
+        for parts in objects
+    ]
+    np.testing.assert_allclose(polygons.areas(), areas, atol=1e-9)
+
+
+def listed(objects):
+    return [[part.tolist() for part in objects[row]] for row in range(len(objects))]
+
+
+@given(seeds)
+def test_selecting_joining_and_replacing(seed):
+    objects = random_objects(seed)
+    polygons = Polygons.of(objects)
+    assert listed(polygons.take(np.array([len(objects) - 1, 0]))) == listed(
+        [objects[-1], objects[0]]
+    )
+    assert listed(Polygons.join([Polygons.none_for(2), polygons])) == listed([[], [], *objects])
+    square = Polygons.of_boxes(np.array([[1.0, 2, 3, 4]]))
+    corners = [[[1, 2], [3, 2], [3, 4], [1, 4]]]
+    assert listed(polygons.with_others(np.array([0]), square)) == [corners, *listed(objects[1:])]
+
+
+@given(arrays(bool, (HEIGHT, WIDTH)))
+def test_one_traced_ring_fills_to_its_mask_with_holes_and_islands(mask):
+    np.testing.assert_array_equal(Polygons.of([[rings.traced(mask)]]).masks(SIZE)[0], mask)
+
+
+@pytest.mark.parametrize("points", [4, 500])
+def test_parts_are_bridged_where_they_are_nearest(points):
+    angles = np.linspace(0, 2 * np.pi, points, endpoint=False)
+    circle = np.column_stack([np.sin(angles), np.cos(angles)])
+    parts = Polygons.of([[circle, np.add(circle, [5, 0]), np.add(circle, [5, 6])], [circle]])
+    joined = rings.as_single_rings(parts)
+    lengths = [
+        sum(np.hypot(b[0] - a[0], b[1] - a[1]) for a, b in sides(each))
+        for (each,) in (joined[0], joined[1])
+    ]
+    assert lengths[0] == pytest.approx(3 * lengths[1] + 2 * 3 + 2 * 4, abs=0.05)
+    np.testing.assert_allclose(joined.areas(), parts.areas())
+
+
+@given(seeds)
+def test_a_rotated_box_comes_back_from_its_corners(seed):
+    obb = np.random.default_rng(seed).uniform([0, 0, 1, 1, -3], [99, 99, 50, 50, 3], (3, 5))
+    np.testing.assert_allclose(
+        rings.enclosing_rectangles(bc.geometry.obb_corners(obb)), obb, atol=1e-4
+    )
+
+
+def test_annotations_select_and_draw_at_any_size():
+    triangle = [0, 0, 8, 0, 0, 8]
+    objects = bc.Annotations(
+        [[0, 0, 8, 8], [4, 2, 8, 4]], [3, 1], (8, 8), crowd=[0, 1], polygons=[[triangle], []]
+    )
+    assert objects.has_outline().tolist() == [True, False]
+    assert objects[objects.crowd].masks((4, 4))[0].tolist() == [
+        [0] * 4,
+        [0, 0, 1, 1],
+        [0] * 4,
+        [0] * 4,
+    ]
+    assert objects[0].masks((2, 8))[0].sum(axis=0).tolist() == [6, 2]
+    with pytest.raises(ValueError, match="class_id"):
+        bc.Annotations([[0, 0, 1, 1]], [1, 2], (8, 8))

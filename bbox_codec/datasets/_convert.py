@@ -1,7 +1,9 @@
 """Converts a data set of any format to any other."""
 
+import errno
 import operator
 import os
+from itertools import takewhile
 from typing import Any
 
 from .._choices import DatasetFormat, OnError, check_choice
@@ -63,6 +65,8 @@ def convert(
         index = without_bad_pictures(index)
     if not len(index) and not index.arrays:
         raise ValueError(f"{index.source}: it has no picture to convert")
+    if to in ("coco", "voc"):
+        _refuse_to_hide_in(os.path.abspath(destination), to)
     writing = Writing(os.fspath(destination), force, shards)
     writing.dropped += index.unread()
     formats.write(to, index, writing)
@@ -73,3 +77,12 @@ def convert(
     )
     problems = [*map(str, index.problems), *writing.notes]
     return counts | {"dropped": dict(writing.dropped), "problems": problems}
+
+
+def _refuse_to_hide_in(folder: str, to: DatasetFormat) -> None:
+    """The folder would still be read as its old set, and that could take in the new pictures."""
+    reading = Reading()
+    for format in takewhile(to.__ne__, formats.PACKAGES):
+        if formats.sniffer(format).owns_folder(folder, reading):
+            problem = f"it holds a {format} data set: choose another folder"
+            raise FileExistsError(errno.EEXIST, problem, folder)

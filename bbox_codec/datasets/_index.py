@@ -200,7 +200,9 @@ class Index:
 
     def require_boxes(self, target: str) -> None:
         if self.task == "classify":
-            raise ValueError(f"{self.source}: it has no boxes, so it cannot be used for {target}")
+            others = ", ".join(list(self.unread())[:10])
+            unread = f"; we do not read its {others}" if others else ""
+            raise ValueError(f"{self.source}: found no boxes for {target}{unread}")
 
     def rows_of(self, pictures: slice) -> tuple[Indices, Starts]:
         """The rows of some pictures' objects, and where each picture starts among those."""

@@ -51,14 +51,19 @@ def inspect(
         return summary | _archive(found.paths[0])
     if found.format == "payload":
         return summary | _payloads(found.paths[0], frame_size, kind)
-    if found.format != "zip" and (container := formats.container(found.format)):
+    container = None if found.format == "zip" else formats.container(found.format)
+    if container:
         summary |= container.summary(found.paths, reading)
         if not container.has_objects(summary):
             return summary
+    try:
+        with needs_extra("images"):
+            from ._survey import survey
+    except ModuleNotFoundError as error:
+        if not container:
+            raise
+        return summary | {"problems": [f"its pictures were not checked, as {error}"]}
     index = read_identified(found, reading)
-    with needs_extra("images"):
-        from ._survey import survey
-
     return summary | {"format": index.format} | survey(index)
 
 

@@ -160,3 +160,10 @@ def test_rotated_boxes_are_told_from_polygons_and_poses_are_not_guessed(here):
     poses = "\n".join(f"{i} .5 .5 .2 .4 .45 .4 2 .55 .6 1" for i in range(3))
     with pytest.raises(bc.FormatError, match="a.txt: line 1: .*kpt_shape"):
         bc.read_dataset(make(here, {"a.txt": poses}))
+
+
+@pytest.mark.parametrize("to", ["coco", "voc"])
+def test_pictures_never_slip_into_a_set_of_another_format(here, to):
+    make(here / "mine", pairs("{}/train/b"))
+    with pytest.raises(FileExistsError, match="holds a yolo data set"):
+        bc.convert(make(here / "train", coco_set()), "mine", to, force=True)

@@ -13,7 +13,7 @@ import yaml
 from PIL import Image
 
 import bbox_codec as bc
-from tests.datasets.files import boxes, coco_set, layout
+from tests.datasets.files import boxes, coco_set, layout, voc
 from tests.yolo.files import ROW, make, pairs, picture
 
 TRIANGLE = "0 0.1 0.1 0.9 0.1 0.1 0.9"
@@ -167,3 +167,21 @@ def test_pictures_never_slip_into_a_set_of_another_format(here, to):
     make(here / "mine", pairs("{}/train/b"))
     with pytest.raises(FileExistsError, match="holds a yolo data set"):
         bc.convert(make(here / "train", coco_set()), "mine", to, force=True)
+
+
+def test_labels_of_another_format_among_yolos_are_pointed_out(here):
+    dataset = bc.read_dataset(
+        make(here, pairs("a") | {"b.png": None, "b.xml": voc(), "c.png": None})
+    )
+    assert [problem.path.name for problem in dataset.problems] == ["b.xml"]
+
+
+def test_encoded_pictures_with_labels_become_idx(here):
+    with bc.tfrecord.Writer("a.record") as writer:
+        for label in range(2):
+            writer.write_example({"image": saved("PNG", NOISE[..., label]), "label": label + 5})
+    bc.convert("a.record", "out", "idx")
+    assert bc.idx.read("out/labels-idx1-ubyte").tolist() == [5, 6]
+    np.testing.assert_array_equal(
+        bc.idx.read("out/images-idx3-ubyte"), NOISE.transpose(2, 0, 1)[:2]
+    )

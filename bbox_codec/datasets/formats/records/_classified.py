@@ -51,13 +51,27 @@ class _RecordArrays:
                 for key, size in zip(_SIZES, (*self.shape, 1)):
                     differs |= batch[key] != size
                 if differs.any():
-                    problem = (
-                        f"expected every image to be {self.dtype} {self.shape}, as the first is"
-                    )
-                    raise FormatError(
-                        problem, file=path, record=number * step + int(differs.argmax())
-                    )
+                    record = number * step + int(differs.argmax())
+                    raise self._unlike_the_first().within(path, record=record)
                 yield batch["image_raw"]
+
+    def _unlike_the_first(self) -> FormatError:
+        return FormatError(f"expected every image to be {self.dtype} {self.shape}, as the first is")
+
+
+class _DecodedArrays(_RecordArrays):
+    """For pictures in any other feature, which are read one at a time."""
+
+    def pieces(self) -> Iterator[NDArray[Any]]:
+        for path in self._paths:
+            for number, example in enumerate(tfrecord.read_examples(path)):
+                try:
+                    image = _array_in(example)
+                    if (image.dtype, image.shape) != (self.dtype, self.shape):
+                        raise self._unlike_the_first()
+                except FormatError as error:
+                    raise error.within(path, record=number) from None
+                yield image[None]
 
 
 def read_classified(splits: dict[str, Splits], source: str, first: Example) -> Index:
@@ -66,18 +80,18 @@ def read_classified(splits: dict[str, Splits], source: str, first: Example) -> I
     by_file = [_labels_in(path, first, label_key) for path in paths]
     labels = np.concatenate(by_file) if label_key else None
     try:
-        found = _picture_or_array(first)
+        image = _array_in(first)
     except FormatError as error:
         raise error.within(paths[0], record=0) from None
-    is_raw = isinstance(found, np.ndarray) and "image_raw" in first
-    arrays = _RecordArrays(paths, np.asarray(found), labels) if is_raw else None
+    is_raw = "image_raw" in first and isinstance(_picture_or_array(first), np.ndarray)
+    arrays = (_RecordArrays if is_raw else _DecodedArrays)(paths, image, labels)
     counts = list(map(len, by_file))
     of_each = [each for each, count in zip(splits.values(), counts) for _ in range(count)]
     index = classified(
         "tfrecord", source, labels, of_each, Records(paths, counts, _picture_in), arrays
     )
     others = sorted(first.keys() - {*_SIZES, "dtype", "image_raw", label_key})
-    index.unread = partial(Counter, dict.fromkeys(others, len(index)))
+    index.unread = partial(Counter, {f"feature {key[:60]}": len(index) for key in others})
     return index
 
 
@@ -98,6 +112,17 @@ def _labels_in(path: str, first: Example, key: str | None) -> NDArray[Any]:
 def _picture_in(example: Example) -> bytes:
     found = _picture_or_array(example)
     return found if isinstance(found, bytes) else as_picture_file(found)
+
+
+def _array_in(example: Example) -> NDArray[Any]:
+    found = _picture_or_array(example)
+    if not isinstance(found, bytes):
+        return found
+    from ....pictures.headers import opened
+    from ....pictures.losses import upright_rgb
+
+    with opened(found) as header:
+        return np.asarray(header if header.mode == "L" else upright_rgb(header))
 
 
 def _picture_or_array(example: Example) -> bytes | NDArray[Any]:

@@ -2,6 +2,8 @@
 
 import os
 from functools import partial
+from itertools import compress
+from operator import not_
 
 import numpy as np
 
@@ -76,6 +78,11 @@ def _check_pairing(found: Found, pairing: Pairing) -> None:
 def _note_the_unpaired(found: Found, pairing: Pairing) -> None:
     for path in pairing.unpaired:
         found.reading.note(path, "ignored a label file that has no picture")
+    for picture in compress(found.pictures, map(not_, pairing.labels)):
+        folder, name = os.path.split(picture)
+        for suffix in ".xml", ".json":  # labelling tools can change their format midway
+            if other := found.reading.folders.file_in(folder, stem_of(name) + suffix):
+                found.reading.note(other, "took its picture as background, as it has no .txt file")
     for folder in pairing.unlabelled:
         if any(map(split_named, os.path.relpath(folder, found.folder).split(os.sep))):
             found.reading.note(folder, "took every picture as background, as none has a label")

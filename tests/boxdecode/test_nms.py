@@ -71,3 +71,27 @@ def test_a_suppressed_rotated_box_still_suppresses():
         head[0, :, i] = cx, 30, 30, 4, score, angle
     found = bc.BoxDecoder("yolov8-obb", (64, 64), iou_threshold=0.5)(head, 64, 64)
     assert found.score.tolist() == pytest.approx([0.9, 0.6])
+
+
+@pytest.mark.parametrize("threshold", [-0.001, 1.001])
+def test_a_threshold_outside_its_range(threshold):
+    with pytest.raises(ValueError, match="iou_threshold"):
+        bc.nms([[0, 0, 1, 1]], [1], threshold)
+
+
+def test_any_memory_order():
+    boxes = np.float32([[0, 0, 9, 9], [1, 0, 9, 9], [20, 0, 29, 9], [0, 20, 9, 29]])
+    spaced = boxes.repeat(2, axis=0)[::2]
+    for layout in (
+        boxes,
+        np.asfortranarray(boxes),
+        spaced,
+        np.asfortranarray(np.tile(boxes, (2, 1)))[:4],
+    ):
+        assert bc.nms(layout, [1, 4, 2, 3], 0.5).tolist() == [1, 3, 2]
+
+
+def test_values_that_all_change_when_narrowed_keep_their_order():
+    boxes = [[0, 0, 9, 9]] * 2
+    assert bc.nms(boxes, [0.1, 0.1 + 1e-12], 0.5).tolist() == [1]
+    assert bc.nms(boxes, [2, 1], 0.5, class_id=[2**32, 2**33]).tolist() == [0, 1]

@@ -1,5 +1,7 @@
 """A reading that shapes or values contradict is refused with the way out. A real frame is not."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -168,3 +170,37 @@ def test_a_box_that_overflows_is_not_hidden_by_clipping():
 )
 def test_a_refusal_says_what_the_shapes_would_fit(name, settings, read_as, options, advice):
     assert advice in refusal(read_as, heads_of(name, **settings), **options)
+
+
+def weak_rows(count=100):
+    """Selected rows that no frame's own rules look at, as none is confident."""
+    return np.tile(np.float32([10, 20, 60, 80, 0.1, 3]), (1, count, 1))
+
+
+@pytest.mark.parametrize(
+    ("columns", "values", "most_allowed", "advice"),
+    [
+        (slice(0, 4), [60, 20, 10, 80], 50, "most boxes inside out"),
+        (slice(0, 4), [10, 80, 60, 20], 50, "most boxes inside out"),
+        (5, 3.25, 90, "a class number in most rows"),
+    ],
+)
+def test_how_many_rows_it_takes_to_contradict(columns, values, most_allowed, advice):
+    rows = weak_rows()
+    rows[0, :most_allowed, columns] = values
+    assert len(bc.BoxDecoder("yolo26", WIDE_MODEL)(rows, *WIDE_PICTURE)) == 0
+    rows[0, most_allowed, columns] = values
+    assert advice in refusal("yolo26", rows)
+
+
+def test_a_few_rows_contradict_nothing():
+    rows = weak_rows(24)
+    rows[0, :, :4] = 60, 20, 10, 80
+    assert len(bc.BoxDecoder("yolo26", WIDE_MODEL)(rows[:, :23], *WIDE_PICTURE)) == 0
+    assert "inside out" in refusal("yolo26", rows)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_no_description_has_a_stride_of_zero(case):
+    frame = draw_frame(case)
+    assert not re.search(r"strides +0", frame.decoder().describe(frame.heads))

@@ -58,6 +58,7 @@ class Annotations:
         polygons: None, or the outlines. `polygons[i]` lists an object's parts, and may be empty.
         run_lengths: None, or for each object None or its mask as COCO stores it.
         is_rotated: whether the outlines are the four corners of rotated boxes.
+        flip_idx: None, or the keypoint that each becomes in a mirror. Training samples have it.
 
     Raises:
         TypeError: if an array does not hold numbers.
@@ -74,6 +75,7 @@ class Annotations:
     polygons: Polygons | None = None
     run_lengths: NDArray[np.object_] | None = None
     is_rotated = False
+    flip_idx: Sequence[int] | None = None
 
     def __init__(
         self,

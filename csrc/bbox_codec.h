@@ -453,6 +453,20 @@ bbc_result bbc_scale_picture(const uint8_t *picture, size_t width, size_t height
 bbc_result bbc_adjust_hsv(const uint8_t *picture, size_t pixel_count, float hue, float saturation,
                           float value, uint8_t *out);
 
+/* ---- Turned pictures (warp.c) -------------------------------------------------------------- */
+
+/* Output point (u, v) shows the canvas at x[0] * u + x[1] * v + x[2], and likewise for y. Pixel i
+ * covers i to i + 1. The picture's corner is at (left, top) of the canvas, which cuts it off. */
+typedef struct {
+    double x[3], y[3];
+    int32_t left, top, canvas_width, canvas_height;
+} bbc_warp;
+
+/* Samples three planes bilinearly, in steps of 1/64 pixel, into the output pixels whose centres
+ * show the picture. Sides are at most 2^24, gains 2^14 and shifts 2^30. */
+bbc_result bbc_warp_picture(const uint8_t *picture, size_t width, size_t height, uint8_t *out,
+                            size_t out_width, size_t out_height, const bbc_warp *warp);
+
 /* ---- Rows of text (rows.c) ----------------------------------------------------------------- */
 
 enum bbc_cell_kind { BBC_CELL_INT64, BBC_CELL_FLOAT32, BBC_CELL_TEXT };

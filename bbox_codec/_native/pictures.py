@@ -35,6 +35,20 @@ def scale_picture(picture: Pixels, out: Pixels, x: Sampling, y: Sampling) -> Non
     checked(lib.bbc_scale_picture(*source, *target, [x], [y]))
 
 
+def warp_picture(
+    picture: Pixels,
+    out: Pixels,
+    to_canvas: NDArray[np.float64],
+    corner: tuple[int, int],
+    canvas: tuple[int, int],
+) -> None:
+    """Draws three planes that lie at `corner` of a canvas, given a 2 x 3 map from `out` to that."""
+    source = pointer(np.ascontiguousarray(picture)), *size_of_planes(picture)
+    target = pointer(out), *size_of_planes(out)
+    warp = *to_canvas.tolist(), *corner, *canvas
+    checked(lib.bbc_warp_picture(*source, *target, [warp]))
+
+
 def adjust_hsv(picture: Pixels, hue: float, saturation: float, value: float) -> Pixels:
     """New RGB planes, with the hue turned by 0 to 1 of the circle and two gains of 0 to 2."""
     width, height = size_of_planes(picture)

@@ -1,7 +1,7 @@
 """Many objects' outlines in flat arrays. An outline has any number of parts, and may have none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
 
@@ -16,6 +16,7 @@ Starts = NDArray[np.int64]
 Indices = NDArray[np.intp]
 
 _CORNERS_OF_A_BOX = [0, 1, 2, 1, 2, 3, 0, 3]
+_MOST_IN_A_BYTE = 255
 
 
 def starts_of(lengths: ArrayLike) -> Starts:
@@ -105,8 +106,15 @@ class Polygons:
         points, part_starts = spans(self.part_starts[parts], self.part_starts[parts + 1])
         return Polygons(self.points.take(points, 0), part_starts, object_starts)
 
+    def between(self, first: int, end: int) -> "Polygons":
+        """A run of objects, which shares its points."""
+        object_starts = self.object_starts[first : end + 1]
+        part_starts = self.part_starts[object_starts[0] : object_starts[-1] + 1]
+        points = self.points[part_starts[0] : part_starts[-1]]
+        return Polygons(points, part_starts - part_starts[0], object_starts - object_starts[0])
+
     def with_points(self, points: Points) -> "Polygons":
-        return replace(self, points=points)
+        return Polygons(points, self.part_starts, self.object_starts)
 
     def with_others(self, rows: Indices, others: "Polygons") -> "Polygons":
         """A copy in which the objects at `rows` have the outlines of `others`."""
@@ -139,15 +147,15 @@ class Polygons:
         totals: NDArray[np.float64] = np.concatenate([[0], part_areas.cumsum()])
         return np.diff(totals[self.object_starts])
 
-    def clipped(self, size: Size) -> "Polygons":
-        """The parts within a picture. One that lies outside it is left without points."""
+    def clipped(self, size: Size, start: tuple[int, int] = (0, 0)) -> "Polygons":
+        """The parts from `start` to `size`. One that lies outside is left without points."""
         rings = native.Rings(self.points, self.part_starts)
-        for is_y, side in enumerate(size):
-            values = self.points[:, is_y]
-            if values.min(initial=0) < 0:
-                rings = native.clip(rings, 0, bool(is_y), keeps_lower=False)
-            if values.max(initial=0) > side:
-                rings = native.clip(rings, side, bool(is_y), keeps_lower=True)
+        for is_y, low, high in zip((False, True), start, size):
+            values = self.points[:, int(is_y)]
+            if values.min(initial=low) < low:
+                rings = native.clip(rings, low, is_y, keeps_lower=False)
+            if values.max(initial=high) > high:
+                rings = native.clip(rings, high, is_y, keeps_lower=True)
         return Polygons(rings.points, rings.starts, self.object_starts)
 
     def masks(self, size: Size) -> NDArray[np.bool_]:
@@ -159,3 +167,18 @@ class Polygons:
             native.Rings(self.points, self.part_starts), masks, owners, np.ones_like(owners)
         )
         return masks
+
+    def number_map(self, size: Size) -> NDArray[np.uint8] | NDArray[np.int32]:
+        """For each pixel, 1 + the last object that holds its centre, or 0. uint8 if that fits."""
+        width, height = size
+        if len(self) <= _MOST_IN_A_BYTE:
+            plane = np.zeros((1, height, width), np.uint8)
+            numbers = np.arange(1, len(self) + 1).repeat(self.part_counts())
+            rings = native.Rings(self.points, self.part_starts)
+            native.fill(rings, plane, np.zeros_like(numbers), numbers)
+            return plane.reshape(height, width)
+        whole = np.zeros((height, width), np.int32)
+        for first in range(0, len(self), _MOST_IN_A_BYTE):
+            layer = self.between(first, min(first + _MOST_IN_A_BYTE, len(self))).number_map(size)
+            np.copyto(whole, layer.astype(np.int32) + first, where=layer > 0)
+        return whole

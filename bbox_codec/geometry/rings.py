@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .polygons import Points, Polygons
+from .polygons import Points, Polygons, lengths_of
 
 _MOST_COMPARED = 64  # points of each ring, in looking for a short bridge
 
@@ -83,3 +83,22 @@ def enclosing_rectangles(corners: NDArray[Any]) -> NDArray[Any]:
     high = along_axes.max(axis=1)
     centre = ((low + high)[:, None] / 2 @ axes)[:, 0]
     return np.column_stack([centre, high - low, angle])
+
+
+def rectangles_around(polygons: Polygons, directions: NDArray[Any]) -> Polygons:
+    """For each object, the four corners around it whose first side runs in its (x, y) direction."""
+    # As complex numbers, points turn by a multiplication.
+    turns = np.exp(1j * np.arctan2(directions[:, 1], directions[:, 0]))
+    point_counts = lengths_of(polygons.point_starts())
+    level = _as_complex(polygons.points) * turns.conj().repeat(point_counts)
+    level_boxes = Polygons.of_boxes(polygons.with_points(_as_points(level)).bounds())
+    corners = _as_complex(level_boxes.points) * turns.repeat(4)
+    return level_boxes.with_points(_as_points(corners).astype(np.float32))
+
+
+def _as_complex(points: Points) -> NDArray[np.complex128]:
+    return np.ascontiguousarray(points, np.float64).view(np.complex128).ravel()
+
+
+def _as_points(numbers: NDArray[Any]) -> Points:
+    return numbers.view(np.float64).reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""YOLO data sets: finding, checking and augmenting them. See docs/yolo.md."""
+"""Training samples for detectors, and YOLO label files. See docs/training.md and docs/yolo.md."""
 
 from ..errors import needs_extra
 
@@ -8,7 +8,8 @@ with needs_extra("images"):
     from ..pictures.files import read_picture
     from . import steps
     from ._augment import Augment
-    from ._dataset import Dataset, collate
+    from ._collate import collate
+    from ._dataset import Dataset
 
 __all__ = [
     "Augment",

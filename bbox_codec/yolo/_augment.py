@@ -1,19 +1,33 @@
 """Draws each step's random numbers, and runs the steps in order."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.random import Generator
 
-from .. import geometry
+from .._native.pictures import size_of_planes
 from ..annotations import Annotations
 from ..datasets import DatasetIndex
 from ..pictures.files import Pixels
 from . import steps
-from .steps import Sample, Scene
+from ._samples import Sample, SampleSize, Scene, width_and_height
 
-_LIMITS = {"degrees": 360, "shear": 89, "perspective": 0.01}
+LIMITS = {
+    "mosaic": 1,
+    "mixup": 1,
+    "degrees": 360,
+    "translate": 1,
+    "scale": 1,
+    "shear": 89,
+    "perspective": 0.01,
+    "hsv_h": 1,
+    "hsv_s": 1,
+    "hsv_v": 1,
+    "flipud": 1,
+    "fliplr": 1,
+}
 
 
 @dataclass
@@ -21,7 +35,12 @@ class Augment:
     """How training samples vary. To add or replace a step, override the method that has it.
 
     `mosaic`, `mixup`, `flipud` and `fliplr` are probabilities. The other numbers are the ± limits
-    of uniform draws: angles in degrees, and the rest as fractions.
+    of uniform draws: angles in degrees, and the rest as fractions. `albumentations` is a `Compose`,
+    or any callable like one.
+
+    Raises:
+        ValueError: for a number out of range.
+        TypeError: if `albumentations` cannot be called.
     """
 
     mosaic: float = 1.0
@@ -39,45 +58,46 @@ class Augment:
     albumentations: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(Augment)[:-1]):
-            limit = _LIMITS.get(name, 1)
-            if not 0 <= getattr(self, name) <= limit:
-                raise ValueError(f"expected {name} from 0 to {limit}, found {getattr(self, name)}")
+        for name, limit in LIMITS.items():
+            value = getattr(self, name)
+            if not 0 <= value <= limit:
+                raise ValueError(f"expected {name} from 0 to {limit}, found {value}")
         if self.albumentations is not None and not callable(self.albumentations):
             raise TypeError("expected albumentations to be callable, such as a Compose")
 
     def __call__(
-        self, sample: Sample, draw: Callable[[], Sample], size: int, rng: Generator
+        self, sample: Sample, draw: Callable[[], Sample], size: SampleSize, rng: Generator
     ) -> Sample:
-        """`sample`, and each further one from `draw`, has a long side of `size`."""
+        """Runs every step.
+
+        Args:
+            sample: a picture, scaled to fit `size`, and its labels.
+            draw: gives another such sample at each call.
+            size: the data set's `image_size`.
+            rng: the source of every random number.
+
+        Returns:
+            A sample of that size.
+        """
         sample = self.arrange(sample, draw, size, rng)
         if rng.random() < self.mixup:
-            sample = steps.mixup(sample, self.arrange(draw(), draw, size, rng), rng.beta(32, 32))
+            other = self.arrange(draw(), draw, size, rng)
+            sample = steps.mixup(sample, other, rng.beta(32, 32))
         if self.albumentations is not None:
             sample = steps.albumentations(sample, self.albumentations, int(rng.integers(2**32)))
-            if sample[0].shape != (3, size, size):
+            if size_of_planes(sample[0]) != width_and_height(size):
                 sample = steps.letterbox(sample, size)
-        return self.flip(self.recolor(sample, rng), rng)
-
-    def preview(
-        self, dataset: DatasetIndex, start: int, seed: int | None
-    ) -> Iterator[tuple[Pixels, Annotations]]:
-        """For `drawing.contact_sheet`: samples as RGB (height, width, 3), with their objects."""
-        from ._dataset import Dataset
-
-        samples = Dataset(dataset, augment=self, seed=seed)
-        for number in range(start, len(samples)):
-            image, rows = samples[number]
-            size = image.shape[2], image.shape[1]
-            xyxy = geometry.denormalize(geometry.convert(rows[:, 1:], "cxcywh", "xyxy"), *size)
-            yield image.transpose(1, 2, 0).copy(), Annotations(xyxy, rows[:, 0].astype(int), size)
+        sample = self.recolor(sample, rng)
+        return self.flip(sample, rng)
 
     def arrange(
-        self, sample: Sample, draw: Callable[[], Sample], size: int, rng: Generator
+        self, sample: Sample, draw: Callable[[], Sample], size: SampleSize, rng: Generator
     ) -> Sample:
-        """A mosaic or a letterbox, seen through a random perspective."""
+        """Makes a mosaic or a letterbox, seen through a random perspective."""
         if rng.random() < self.mosaic:
-            x, y = rng.integers(size // 2, size + size // 2, 2, endpoint=True).tolist()
+            width, height = width_and_height(size)
+            x = int(rng.integers(width + 1)) + width // 2
+            y = int(rng.integers(height + 1)) + height // 2
             scene = steps.mosaic([sample, draw(), draw(), draw()], (x, y), size)
         else:
             scene = Scene.of(steps.letterbox(sample, size))
@@ -94,14 +114,43 @@ class Augment:
         return steps.warp(scene, matrix, size)
 
     def recolor(self, sample: Sample, rng: Generator) -> Sample:
-        if not (self.hsv_h or self.hsv_s or self.hsv_v):
+        """Changes hue, saturation and value at random."""
+        limits = self.hsv_h, self.hsv_s, self.hsv_v
+        if not any(limits):
             return sample
-        hue, saturation, value = (
-            rng.uniform(-1, 1, 3) * (self.hsv_h, self.hsv_s, self.hsv_v)
-        ).tolist()
+        hue, saturation, value = (rng.uniform(-1, 1, 3) * limits).tolist()
         return steps.hsv(sample, hue, 1 + saturation, 1 + value)
 
     def flip(self, sample: Sample, rng: Generator) -> Sample:
+        """Flips each way with its probability."""
         if rng.random() < self.flipud:
             sample = steps.flip_up_down(sample)
-        return steps.flip_left_right(sample) if rng.random() < self.fliplr else sample
+        if rng.random() < self.fliplr:
+            sample = steps.flip_left_right(sample)
+        return sample
+
+    def preview(
+        self, dataset: DatasetIndex, start: int, seed: int | None
+    ) -> Iterator[tuple[Pixels, Annotations]]:
+        """Makes samples of a data set's own task, for `drawing.contact_sheet`.
+
+        Keypoints without a `flip_idx` cannot be trained with flips, and are shown without.
+
+        Args:
+            dataset: from `read_dataset`.
+            start: the first picture's number.
+            seed: repeats the samples.
+
+        Yields:
+            RGB (height, width, 3), and its objects.
+        """
+        from ._dataset import Dataset
+
+        task: Any = "detect" if dataset.task == "classify" else dataset.task
+        augment = copy(self)
+        if task == "pose" and dataset.pose.flip is None:
+            augment.fliplr = augment.flipud = 0
+        samples = Dataset(dataset, task=task, augment=augment, seed=seed)
+        for number in range(start, len(samples)):
+            image, objects = samples[number]
+            yield image.transpose(1, 2, 0).copy(), objects

@@ -1,23 +1,26 @@
 """The steps that make a training sample. Each can be called alone, and changes nothing it is given.
 
-A sample is `(image, labels)` as a `Dataset` gives it: uint8 RGB (3, height, width), and float32
-(n, 5) of class, cx, cy, w and h in 0..1 of that image.
+A sample is `(image, labels)` as a `Dataset` gives it. The image is uint8 RGB (3, height, width).
+The labels are float32 (n, 5) rows of class, cx, cy, w and h in 0..1 of that image, or else
+`Annotations` in its pixels; a step returns the kind that it was given. A size is a square's side,
+or (width, height).
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from .. import geometry
-from .._native.pictures import Sampling, adjust_hsv, scale_picture
-from .._native.pictures import size_of_planes as _size_of
-from ..geometry import Fit, Floats, Placement, Size
-from ..pictures.files import Pixels, resized
+from .. import annotations
+from .._native.pictures import adjust_hsv, size_of_planes
+from ..annotations import Annotations
+from ..geometry import Fit, Size
+from ..pictures.files import resized
+from . import _moves, _pixels
 from ._albumentations import albumentations
+from ._samples import GREY as GREY
+from ._samples import Matrix, Sample, SampleSize, Scene, Tile, objects_of, width_and_height
 
 __all__ = [
     "Sample",
@@ -34,55 +37,58 @@ __all__ = [
     "warp",
 ]
 
-Sample = tuple[Pixels, Floats]
-Matrix = NDArray[np.float64]
-
-GREY = 114
+_LEAST_ZOOM = 0.01
 
 
-class Tile(NamedTuple):
-    """A sample, and where its top left corner lies on a canvas."""
+def letterbox(sample: Sample, size: SampleSize) -> Sample:
+    """Scales a sample to fit a size, and centres it on grey.
 
-    sample: Sample
-    x: int
-    y: int
+    Args:
+        sample: an image of any size, and its labels.
+        size: of the result.
 
-
-class Scene(NamedTuple):
-    """Tiles on a grey canvas. It is not drawn until `warp`, which then touches each pixel once."""
-
-    tiles: Sequence[Tile]
-    size: Size
-
-    @classmethod
-    def of(cls, sample: Sample) -> "Scene":
-        return cls([Tile(sample, 0, 0)], _size_of(sample[0]))
-
-
-def letterbox(sample: Sample, size: int) -> Sample:
-    """Scales to a long side of `size`, and centres on a grey square."""
+    Returns:
+        A new sample.
+    """
     image, labels = sample
-    fitted = Fit.of(_size_of(image), (size, size)).size
-    if fitted != _size_of(image):
-        image = np.stack([resized(plane, fitted) for plane in image])
-    x, y = map(int, Placement.fit(fitted, (size, size)).pad)
-    placed = (labels * [1, *fitted, *fitted] + [0, x, y, 0, 0]) / [1, size, size, size, size]
-    return _paste(Scene([Tile((image, labels), x, y)], (size, size))), placed.astype(np.float32)
+    canvas = width_and_height(size)
+    fit = Fit.of(size_of_planes(image), canvas)
+    if fit.size != size_of_planes(image):
+        image = np.stack([resized(plane, fit.size) for plane in image])
+        if isinstance(labels, Annotations):
+            labels = annotations.resized(objects_of(sample), fit.size)
+    tile = Tile((image, labels), fit.left, fit.top)
+    return _pixels.pasted(Scene([tile], canvas)), _moves.placed(tile, canvas)
 
 
-def mosaic(samples: Sequence[Sample], centre: tuple[int, int], size: int) -> Scene:
-    """Four samples that meet at `centre` on a canvas of twice `size`, in reading order."""
+def mosaic(samples: Sequence[Sample], centre: tuple[int, int], size: SampleSize) -> Scene:
+    """Lays four samples around a point, in reading order.
+
+    Args:
+        samples: four, of any sizes.
+        centre: the (x, y) at which they meet.
+        size: half that of the canvas.
+
+    Returns:
+        A scene for `warp` to draw.
+
+    Raises:
+        ValueError: if there are not four.
+    """
+    if len(samples) != 4:
+        raise ValueError(f"expected four samples for a mosaic, found {len(samples)}")
     tiles = []
-    for sample, (left, above) in zip(samples, [(1, 1), (0, 1), (1, 0), (0, 0)], strict=True):
-        width, height = _size_of(sample[0])
-        tiles.append(Tile(sample, centre[0] - left * width, centre[1] - above * height))
-    return Scene(tiles, (2 * size, 2 * size))
+    for sample, (is_left, is_above) in zip(samples, [(1, 1), (0, 1), (1, 0), (0, 0)]):
+        width, height = size_of_planes(sample[0])
+        tiles.append(Tile(sample, centre[0] - is_left * width, centre[1] - is_above * height))
+    width, height = width_and_height(size)
+    return Scene(tiles, (2 * width, 2 * height))
 
 
 def random_matrix(
     rng: np.random.Generator,
     canvas: Size,
-    size: int,
+    size: SampleSize,
     *,
     degrees: float = 0,
     translate: float = 0,
@@ -90,49 +96,90 @@ def random_matrix(
     shear: float = 0,
     perspective: float = 0,
 ) -> Matrix:
-    """A 3 x 3 map from a canvas to a square of `size`, with each part drawn within its ± limit."""
+    """Draws a map from a canvas to a sample, with each part uniform within its ± limit.
+
+    Args:
+        rng: what to draw from.
+        canvas: its (width, height).
+        size: of the sample.
+        degrees: of rotation.
+        translate: as a fraction of the sample's sides.
+        scale: the change from 1.
+        shear: in degrees, on each axis.
+        perspective: the tilt for each pixel, on each axis.
+
+    Returns:
+        A 3 x 3 matrix for `warp`.
+    """
+    width, height = width_and_height(size)
     limits = [degrees, scale, shear, shear, perspective, perspective, translate, translate]
-    angle, zoom, shear_x, shear_y, tilt_x, tilt_y, shift_x, shift_y = (
-        rng.uniform(-1, 1, 8) * limits
-    ).tolist()
-    cos, sin = (max(1 + zoom, 0.01) * f(math.radians(angle)) for f in (math.cos, math.sin))
-    parts = [
-        [[1, 0, (0.5 + shift_x) * size], [0, 1, (0.5 + shift_y) * size], [0, 0, 1]],
-        [
-            [1, math.tan(math.radians(shear_x)), 0],
-            [math.tan(math.radians(shear_y)), 1, 0],
-            [0, 0, 1],
-        ],
-        [[cos, sin, 0], [-sin, cos, 0], [tilt_x, tilt_y, 1]],
-        [[1, 0, -canvas[0] / 2], [0, 1, -canvas[1] / 2], [0, 0, 1]],
-    ]
-    shift, skew, turn, centre = np.array(parts)
+    drawn = (rng.uniform(-1, 1, len(limits)) * limits).tolist()
+    angle, zoom, shear_x, shear_y, tilt_x, tilt_y, shift_x, shift_y = drawn
+    gain = max(1 + zoom, _LEAST_ZOOM)
+    cos = gain * math.cos(math.radians(angle))
+    sin = gain * math.sin(math.radians(angle))
+    slope_x = math.tan(math.radians(shear_x))
+    slope_y = math.tan(math.radians(shear_y))
+
+    centre = np.array([[1, 0, -canvas[0] / 2], [0, 1, -canvas[1] / 2], [0, 0, 1]])
+    turn = np.array([[cos, sin, 0], [-sin, cos, 0], [tilt_x, tilt_y, 1]])
+    skew = np.array([[1, slope_x, 0], [slope_y, 1, 0], [0, 0, 1]])
+    shift = np.array([[1, 0, (0.5 + shift_x) * width], [0, 1, (0.5 + shift_y) * height], [0, 0, 1]])
     matrix: Matrix = shift @ skew @ turn @ centre
     return matrix
 
 
-def warp(scene: Scene, matrix: Matrix, size: int) -> Sample:
-    """Draws a scene through a 3 x 3 matrix into a square. Pixel i covers i to i + 1.
+def warp(scene: Scene, matrix: Matrix, size: SampleSize) -> Sample:
+    """Draws a scene through a matrix.
 
-    Boxes become the clipped bounds of their moved corners. One is dropped if a side is under 2
-    pixels, under 10% of it is left, or its aspect ratio passes 100.
+    A box becomes the bounds of what is in view of its outline, or else of its corners. An object is
+    dropped if a side of that is under 2 pixels, under 10% is left, or its aspect ratio passes 100.
+    Keypoints that leave the picture become zeros.
+
+    Args:
+        scene: from `mosaic` or `Scene.of`.
+        matrix: 3 x 3, from the scene to the sample. Pixel i covers i to i + 1.
+        size: of the sample.
+
+    Returns:
+        A new sample.
     """
-    (gain_x, skew_x, _), (skew_y, gain_y, _), tilt = matrix.tolist()
-    upright = not (skew_x or skew_y) and tilt == [0, 0, 1] and gain_x > 0 < gain_y
-    image = _scale_tiles(scene, matrix, size) if upright else _warp_canvas(scene, matrix, size)
-    return image, _warp_labels(scene, matrix, size)
+    size = width_and_height(size)
+    return _pixels.warped(scene, matrix, size), _moves.warped(scene, matrix, size)
 
 
 def mixup(sample: Sample, other: Sample, weight: float) -> Sample:
-    """`weight` of one picture and the rest of the other, with the labels of both."""
-    blend = cv2.addWeighted(_rows(sample[0]), weight, _rows(other[0]), 1 - weight, 0)
-    return np.asarray(blend, np.uint8).reshape(sample[0].shape), np.concatenate(
-        [sample[1], other[1]]
-    )
+    """Blends two samples of one size.
+
+    Args:
+        sample: the first.
+        other: the second.
+        weight: the first one's share, from 0 to 1.
+
+    Returns:
+        The blend, with the labels of both.
+    """
+    first = _pixels.stacked(sample[0])
+    second = _pixels.stacked(other[0])
+    blend = np.asarray(cv2.addWeighted(first, weight, second, 1 - weight, 0), np.uint8)
+    return blend.reshape(sample[0].shape), _moves.joined(sample, other)
 
 
 def hsv(sample: Sample, hue: float, saturation: float, value: float) -> Sample:
-    """Turns the hue by a fraction of the circle, and scales saturation and value by 0 to 2."""
+    """Changes a sample's colours.
+
+    Args:
+        sample: an image and its labels.
+        hue: a turn, as a fraction of the circle.
+        saturation: a gain from 0 to 2.
+        value: a gain from 0 to 2.
+
+    Returns:
+        A new image, and the same labels.
+
+    Raises:
+        ValueError: for a number out of range.
+    """
     if not (math.isfinite(hue) and 0 <= saturation <= 2 and 0 <= value <= 2):
         raise ValueError(
             f"expected a hue and two gains from 0 to 2, found {hue}, {saturation} and {value}"
@@ -141,83 +188,31 @@ def hsv(sample: Sample, hue: float, saturation: float, value: float) -> Sample:
 
 
 def flip_left_right(sample: Sample) -> Sample:
-    image, labels = np.asarray(cv2.flip(_rows(sample[0]), 1), np.uint8), sample[1].copy()
-    labels[:, 1] = 1 - labels[:, 1]
-    return image.reshape(sample[0].shape), labels
+    """Mirrors a sample. Keypoints change places as their `flip_idx` says.
+
+    Args:
+        sample: an image and its labels.
+
+    Returns:
+        A new sample.
+
+    Raises:
+        ValueError: for keypoints without a `flip_idx`.
+    """
+    image = np.asarray(cv2.flip(_pixels.stacked(sample[0]), 1), np.uint8)
+    return image.reshape(sample[0].shape), _moves.mirrored(sample, axis=0)
 
 
 def flip_up_down(sample: Sample) -> Sample:
-    labels = sample[1].copy()
-    labels[:, 2] = 1 - labels[:, 2]
-    return sample[0][:, ::-1].copy(), labels
+    """Turns a sample upside down. That is a mirror too, so keypoints follow their `flip_idx`.
 
+    Args:
+        sample: an image and its labels.
 
-def _rows(image: Pixels) -> Pixels:
-    """The three planes one above another, which OpenCV takes as one grey picture."""
-    return np.ascontiguousarray(image).reshape(-1, _size_of(image)[0])
+    Returns:
+        A new sample.
 
-
-def _visible(tile: Tile, canvas: Size) -> tuple[int, int, int, int]:
-    width, height = _size_of(tile.sample[0])
-    return (
-        max(tile.x, 0),
-        max(tile.y, 0),
-        min(tile.x + width, canvas[0]),
-        min(tile.y + height, canvas[1]),
-    )
-
-
-def _paste(scene: Scene) -> Pixels:
-    canvas = np.full((3, scene.size[1], scene.size[0]), GREY, np.uint8)
-    for tile in scene.tiles:
-        x1, y1, x2, y2 = _visible(tile, scene.size)
-        if x2 > x1 and y2 > y1:
-            canvas[:, y1:y2, x1:x2] = tile.sample[0][
-                :, y1 - tile.y : y2 - tile.y, x1 - tile.x : x2 - tile.x
-            ]
-    return canvas
-
-
-def _warp_canvas(scene: Scene, matrix: Matrix, size: int) -> Pixels:
-    to_centres = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])  # OpenCV's pixel i is at i
-    matrix = to_centres @ matrix @ np.linalg.inv(to_centres)
-    affine = matrix[2].tolist() == [0, 0, 1]
-    function: Any = cv2.warpAffine if affine else cv2.warpPerspective
-    out = np.empty((3, size, size), np.uint8)
-    for plane, target in zip(_paste(scene), out):
-        function(plane, matrix[:2] if affine else matrix, (size, size), target, borderValue=GREY)
-    return out
-
-
-def _scale_tiles(scene: Scene, matrix: Matrix, size: int) -> Pixels:
-    out = np.full((3, size, size), GREY, np.uint8)
-    (gain_x, _, shift_x), (_, gain_y, shift_y), _ = matrix.tolist()
-
-    def sampling(gain: float, shift: float, corner: int, low: int, high: int) -> Sampling:
-        first, last = (
-            min(max(math.ceil(edge * gain + shift - 0.5), 0), size) for edge in (low, high)
-        )
-        return Sampling(1 / gain, -shift / gain - corner, first, last)
-
-    for tile in scene.tiles:
-        image, (x1, y1, x2, y2) = tile.sample[0], _visible(tile, scene.size)
-        x, y = sampling(gain_x, shift_x, tile.x, x1, x2), sampling(gain_y, shift_y, tile.y, y1, y2)
-        scale_picture(image, out, x, y)
-    return out
-
-
-def _warp_labels(scene: Scene, matrix: Matrix, size: int) -> Floats:
-    labels = np.concatenate(
-        [
-            sample[1] * [1, *_size_of(sample[0]) * 2] + [0, x, y, 0, 0]
-            for sample, x, y in scene.tiles
-        ]
-    )
-    boxes = geometry.convert(labels[:, 1:], "cxcywh", "xyxy")
-    whole, on_canvas = geometry.warp(np.stack([boxes, geometry.clamp(boxes, *scene.size)]), matrix)
-    labels[:, 1:] = geometry.convert(geometry.clamp(on_canvas, size, size), "xyxy", "cxcywh")
-    (x1, y1, x2, y2), (width, height) = whole.T, labels.T[3:]
-    short, long = np.minimum(width, height), np.maximum(width, height)
-    kept = (short >= 2) & (long <= 100 * short) & (width * height >= 0.1 * (x2 - x1) * (y2 - y1))
-    labels[:, 1:] /= size
-    return np.asarray(labels[kept], np.float32)
+    Raises:
+        ValueError: for keypoints without a `flip_idx`.
+    """
+    return sample[0][:, ::-1].copy(), _moves.mirrored(sample, axis=1)

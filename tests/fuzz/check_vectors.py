@@ -22,6 +22,7 @@ HOT_LOOPS = {
     "shade_mask": (r"vpcmpeqb.*ymm", r"cm(eq|tst)\s+v"),
     "suppress": (r"vdivps.*ymm", r"fdiv\s+v"),
     "is_suppressed": (r"vmulps.*ymm", r"fmul\s+v"),
+    "(draw_patches|bbc_warp_picture)": (r"vpshufb.*ymm", r"tbl\s+v"),
     "paint_row": (r"vpxor.*ymm", r"eor\s+v"),
     "hardware_crc": (r"crc32", r"crc32cx"),
     "blend_rows": (r"vpmullw.*ymm", r"(mla|mul)\s+v"),

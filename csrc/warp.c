@@ -13,7 +13,7 @@
 #endif
 
 enum { PLANES = 3, GROUP = 8, PATCH = 2 * GROUP };
-enum { ONE_BITS = 6, ONE = 1 << ONE_BITS };    /* positions are in 64ths of a pixel */
+enum { ONE_BITS = 6, ONE = 1 << ONE_BITS };     /* positions are in 64ths of a pixel */
 enum { FINE_BITS = 16, FINE = 1 << FINE_BITS }; /* and advance in 65536ths of those */
 /* With these, a fine position stays under 2^62. */
 enum { MAX_SIDE = 1 << 24, MAX_GAIN = 1 << 14, MAX_SHIFT = 1 << 30 };
@@ -207,7 +207,8 @@ static void draw_patches(const job *shared, run rest) {
         int16x8_t sums[PLANES] = {0};
         for (size_t row = 0; row < (size_t)work.y.reach; row++) {
             uint16x8_t distance = vabdq_u16(y, vdupq_n_u16((uint16_t)(row * ONE)));
-            int16x8_t row_weights = vreinterpretq_s16_u16(vshlq_n_u16(vqsubq_u16(one, distance), 8));
+            int16x8_t row_weights =
+                vreinterpretq_s16_u16(vshlq_n_u16(vqsubq_u16(one, distance), 8));
             for (size_t plane = 0; plane < PLANES; plane++) {
                 size_t at = plane * work.plane_size + row * work.width;
                 uint8x16_t bytes = vld1q_u8(source.corner + at);

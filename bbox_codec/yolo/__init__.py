@@ -10,6 +10,7 @@ with needs_extra("images"):
     from ._augment import Augment
     from ._collate import collate
     from ._dataset import Dataset
+    from ._trainer import ultralytics_trainer
 
 __all__ = [
     "Augment",
@@ -20,5 +21,6 @@ __all__ = [
     "read_names",
     "read_picture",
     "steps",
+    "ultralytics_trainer",
     "write_labels",
 ]

@@ -21,7 +21,7 @@ _BEHIND_THE_HORIZON = 1e-6
 def placed(tile: Tile, canvas: Size) -> Labels:
     """A tile's labels on a canvas that holds all of it."""
     if not isinstance(tile.sample[1], Annotations):
-        return (_rows_in_pixels(tile) / (1, *canvas, *canvas)).astype(np.float32)
+        return np.asarray(_rows_in_pixels(tile) / (1, *canvas, *canvas), np.float32)
     objects = _shifted(tile, canvas)
     if objects.polygons is not None and not objects.is_rotated:
         objects.polygons = _within(objects.polygons, tile.window(canvas))

@@ -1,0 +1,52 @@
+"""Samples of each task as Ultralytics' trainer takes them, from our loader and from its own."""
+
+import numpy as np
+from ultralytics.cfg import get_cfg
+from ultralytics.data.dataset import YOLODataset
+
+import bbox_codec as bc
+from bbox_codec.yolo._trainer_data import TrainerData
+from benchmarks.race import Race, race
+from benchmarks.yolo.inputs import data_set
+
+SAMPLES = 128
+POSE = {"kpt_shape": [17, 3], "flip_idx": list(range(17))}
+
+
+def row_for(task, class_id, cx, cy, w, h):
+    angles = np.linspace(0, 2 * np.pi, {"segment": 24, "obb": 4, "pose": 17}[task], endpoint=False)
+    points = np.column_stack([cx + w / 2 * np.cos(angles), cy + h / 2 * np.sin(angles)])
+    values = points.ravel()
+    if task == "obb":
+        values = bc.geometry.obb_corners([[cx, cy, w, h, 0]]).ravel()
+    if task == "pose":
+        values = [cx, cy, w, h, *np.column_stack([points, np.full(17, 2)]).ravel()]
+    return " ".join([str(int(class_id)), *(f"{value:.6f}" for value in values)])
+
+
+def averages(items):
+    rows = [(np.asarray(item["img"])[:, ::16, ::16].mean(), len(item["cls"])) for item in items]
+    return dict(zip(["brightness", "objects"], np.mean(rows, axis=0)))
+
+
+@race("Training sample, mosaic, {task}, RAM cache", task=["segment", "pose", "obb"])
+def test_task(folder, task):
+    for path in (data_set(folder, SAMPLES) / "labels").iterdir():
+        path.write_text("\n".join(row_for(task, *row) for row in bc.yolo.read_labels(path)))
+    config = {"names": [f"class {i}" for i in range(80)]} | (POSE if task == "pose" else {})
+    lines = [f"{key}: {value}" for key, value in config.items()]
+    (folder / "data.yaml").write_text("\n".join([*lines, "train: images"]))
+    options = {"task": task, "cache": "ram"}
+    ours = TrainerData(bc.yolo.Dataset(folder, augment=bc.yolo.Augment(), seed=0, **options))
+    theirs = YOLODataset(str(folder / "images"), hyp=get_cfg(), data=config, **options)
+    steps = theirs.transforms.transforms
+    steps[:] = [step for step in steps if type(step).__name__ != "Albumentations"]  # we run none
+    return Race(
+        [range(SAMPLES)],
+        lambda order: map(ours.__getitem__, order),
+        {"Ultralytics": lambda order: map(theirs.__getitem__, order)},
+        read=averages,
+        tolerance={"brightness": 12, "objects": 3},  # each draws its own random numbers
+        stream=True,
+        per=SAMPLES,
+    )

@@ -1,6 +1,7 @@
 """Samples of each task as Ultralytics' trainer takes them, from our loader and from its own."""
 
 import numpy as np
+from torch.utils.data import DataLoader
 from ultralytics.cfg import get_cfg
 from ultralytics.data.dataset import YOLODataset
 
@@ -10,6 +11,7 @@ from benchmarks.race import Race, race
 from benchmarks.yolo.inputs import data_set
 
 SAMPLES = 128
+CHANCE = {"brightness": 12, "objects": 3}  # each loader draws its own random numbers
 POSE = {"kpt_shape": [17, 3], "flip_idx": list(range(17))}
 
 
@@ -29,8 +31,7 @@ def averages(items):
     return dict(zip(["brightness", "objects"], np.mean(rows, axis=0)))
 
 
-@race("Training sample, mosaic, {task}, RAM cache", task=["segment", "pose", "obb"])
-def test_task(folder, task):
+def data_sets(folder, task):
     for path in (data_set(folder, SAMPLES) / "labels").iterdir():
         path.write_text("\n".join(row_for(task, *row) for row in bc.yolo.read_labels(path)))
     config = {"names": [f"class {i}" for i in range(80)]} | (POSE if task == "pose" else {})
@@ -41,12 +42,43 @@ def test_task(folder, task):
     theirs = YOLODataset(str(folder / "images"), hyp=get_cfg(), data=config, **options)
     steps = theirs.transforms.transforms
     steps[:] = [step for step in steps if type(step).__name__ != "Albumentations"]  # we run none
+    return ours, theirs
+
+
+@race("Training sample, mosaic, {task}, RAM cache", task=["segment", "pose", "obb"])
+def test_task(folder, task):
+    ours, theirs = data_sets(folder, task)
     return Race(
         [range(SAMPLES)],
         lambda order: map(ours.__getitem__, order),
         {"Ultralytics": lambda order: map(theirs.__getitem__, order)},
         read=averages,
-        tolerance={"brightness": 12, "objects": 3},  # each draws its own random numbers
+        tolerance=CHANCE,
+        stream=True,
+        per=SAMPLES,
+    )
+
+
+def batch_averages(batches):
+    rows = [
+        (batch["img"][..., ::16, ::16].numpy().mean(), len(batch["cls"]) / len(batch["img"]))
+        for batch in batches
+    ]
+    return dict(zip(["brightness", "objects"], np.mean(rows, axis=0)))
+
+
+@race("Training sample, mosaic, {task}, through two DataLoader workers", task=["segment", "pose"])
+def test_workers(folder, task):
+    ours, theirs = (
+        DataLoader(each, 16, num_workers=2, persistent_workers=True, collate_fn=each.collate_fn)
+        for each in data_sets(folder, task)
+    )
+    return Race(
+        [None],
+        lambda _: iter(ours),
+        {"Ultralytics": lambda _: iter(theirs)},
+        read=batch_averages,
+        tolerance=CHANCE,
         stream=True,
         per=SAMPLES,
     )

@@ -1,6 +1,8 @@
 """Outlines, corners and keypoints follow the pixels, and the controls reach workers."""
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -98,3 +100,28 @@ def test_running_workers_draw_what_resumed_ones_do(tmp_path, way):
         return images.tobytes()
 
     assert last_of(0, 1) == last_of(1)
+
+
+RANKS = """
+import torch, bbox_codec as bc
+
+def run(rank, handed):
+    torch.distributed.init_process_group("gloo", "file://{root}/group", rank=rank, world_size=2)
+    made = bc.yolo.Dataset("{root}", image_size=64, augment=bc.yolo.Augment(), seed=0)
+    for name, dataset in ("made", made), ("handed", handed):
+        dataset.set_epoch(1)
+        dataset[0][0].tofile(f"{root}/{{name}}{{rank}}")
+
+if __name__ == "__main__":
+    handed = bc.yolo.Dataset("{root}", image_size=64, augment=bc.yolo.Augment(), seed=0)
+    torch.multiprocessing.spawn(run, (handed,), 2)
+"""
+
+
+def test_spawned_ranks_differ_and_repeat(tmp_path):
+    pytest.importorskip("torch")
+    make(tmp_path, pairs("a") | {"ranks.py": RANKS.format(root=tmp_path)})
+    on_loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run([sys.executable, tmp_path / "ranks.py"], check=True, env=on_loopback)
+    drawn = {path.name: path.read_bytes() for path in tmp_path.glob("*[01]")}
+    assert drawn["made0"] == drawn["handed0"] != drawn["made1"] == drawn["handed1"]

@@ -1,4 +1,4 @@
-"""YOLO data sets: finding, checking and augmenting them. See docs/yolo.md."""
+"""Training samples for detectors, and YOLO label files. See docs/training.md and docs/yolo.md."""
 
 from ..errors import needs_extra
 
@@ -8,7 +8,9 @@ with needs_extra("images"):
     from ..pictures.files import read_picture
     from . import steps
     from ._augment import Augment
-    from ._dataset import Dataset, collate
+    from ._collate import collate
+    from ._dataset import Dataset
+    from ._trainer import ultralytics_trainer
 
 __all__ = [
     "Augment",
@@ -19,5 +21,6 @@ __all__ = [
     "read_names",
     "read_picture",
     "steps",
+    "ultralytics_trainer",
     "write_labels",
 ]

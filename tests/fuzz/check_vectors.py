@@ -26,6 +26,7 @@ HOT_LOOPS = {
     "format_small": (r"vpmulld.*ymm", r"(mul|mls|mla)\s+v"),
     "suppress": (r"vdivps.*ymm", r"fdiv\s+v"),
     "is_suppressed": (r"vmulps.*ymm", r"fmul\s+v"),
+    "(draw_patches|bbc_warp_picture)": (r"vpshufb.*ymm", r"tbl\s+v"),
     "paint_row": (r"vpxor.*ymm", r"eor\s+v"),
     "(shuffle_row|lines_of|bbc_sample_row)": (r"vpshufb.*ymm", r"tbl\s+v"),
     "blend_lines": (r"vpmulhuw.*ymm", r"umull2?\s+v"),

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .._choices import check_choice
+from .._choices import OnError, check_choice
 from .._io import Path
 from .._native.pictures import size_of_planes
 from ..datasets import (
     DatasetIndex,
-    OnError,
     Problem,
     Reading,
     Sources,

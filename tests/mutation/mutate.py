@@ -46,6 +46,8 @@ AREAS = {
     "bbox_codec/boxdecode": ["tests/boxdecode", "tests/cli/test_heads.py"],
     "bbox_codec/yolo/steps": AUGMENT_TESTS,
     "bbox_codec/yolo/_augment": AUGMENT_TESTS[::-1],
+    "bbox_codec/yolo/_moves": AUGMENT_TESTS,
+    "bbox_codec/yolo/_pixels": AUGMENT_TESTS,
 }
 
 # A mutant may loop or allocate without end. Either counts as caught.

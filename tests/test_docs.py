@@ -28,12 +28,8 @@ ports = ([onnx.helper.make_tensor_value_info(name, 1, None)] for name in ("image
 graph, versions = onnx.helper.make_graph([node], "g", *ports), [onnx.helper.make_opsetid("", 17)]
 onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=versions), "yolov8n.onnx")
 """,
-    "yolo.md": """
-import torch
-weight = torch.ones(1, requires_grad=True)
-model, optimizer = lambda images, _: images.mean() * weight, torch.optim.SGD([weight], 0.1)
-""",
 }
+TOO_LARGE = r"(?m)^(from|import) (ultralytics|torchvision)"  # to install for the tests
 OPTIONAL = (
     "dask",
     "fsspec",
@@ -83,7 +79,8 @@ def folder(tmp_path):
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_python_examples(page, folder):
-    code = PREAMBLES.get(page.name, "") + "\n".join(blocks(page, "python"))
+    runnable = [block for block in blocks(page, "python") if not re.search(TOO_LARGE, block)]
+    code = PREAMBLES.get(page.name, "") + "\n".join(runnable)
     for module in OPTIONAL:
         if module in code:
             pytest.importorskip(module)

@@ -58,7 +58,9 @@ def test_opening(folder, peer):
     """We find every picture on disk too, and parse a polygon only when it is used."""
     paths = [str(coco_set(folder, PICTURES))]
     opener = quietly(COCO) if peer == "pycocotools" else hotcoco.COCO
-    return Race(paths, bc.read_dataset, {peer: opener}, read=as_arrays)
+    return Race(
+        paths, bc.read_dataset, {peer: opener}, read=as_arrays, tolerance={"xyxy": 1e-9}
+    )  # we hold fractions
 
 
 def test_memory(benchmark, annotations):
@@ -95,4 +97,11 @@ def test_converting(folder):
     def clear():
         shutil.rmtree(out, ignore_errors=True)
 
-    return Race([source], ours, {"Ultralytics": theirs}, read=read, between=clear)
+    return Race(
+        [source],
+        ours,
+        {"Ultralytics": theirs},
+        read=read,
+        between=clear,
+        tolerance={"values": 1e-6},
+    )  # it writes six digits

@@ -12,7 +12,7 @@
 #include <arm_neon.h>
 #endif
 
-enum { PLANES = 3, GROUP = 8, PATCH = 2 * GROUP };
+enum { PLANES = 3, GROUP = 8, PATCH = 2 * GROUP, ROWS_AHEAD = 6 };
 enum { ONE_BITS = 6, ONE = 1 << ONE_BITS };     /* positions are in 64ths of a pixel */
 enum { FINE_BITS = 16, FINE = 1 << FINE_BITS }; /* and advance in 65536ths of those */
 /* With these, a fine position stays under 2^62. */
@@ -30,6 +30,7 @@ typedef struct {
     const uint8_t *pixels;
     size_t width, plane_size, out_plane_size;
     axis x, y;
+    int64_t ahead; /* bytes from a patch to what an output row a little further down will read */
 } job;
 
 /* The part of an output row that is still to draw, and where its first pixel samples. */
@@ -103,6 +104,13 @@ INLINE patch patch_at(const job *work, const run *rest) {
     return (patch){corner, (int16_t)(x - left * ONE), (int16_t)(y - top * ONE)};
 }
 
+/* A cached picture is seldom in the processor's cache. The address may lie outside it. */
+INLINE void prefetch_past(const job *work, patch source) {
+    uintptr_t address = (uintptr_t)source.corner + (uintptr_t)work->ahead;
+    for (size_t plane = 0; plane < PLANES; plane++)
+        __builtin_prefetch((const void *)(address + plane * work->plane_size));
+}
+
 /* Not so for a tiny picture, or one that shrinks to under half. */
 static bool fits_patches(const job *work) {
     return MAX(work->x.reach, work->y.reach) <= PATCH &&
@@ -147,6 +155,7 @@ static AVX2 void draw_patches(const job *shared, run rest) {
         advance(&work, &ahead, GROUP);
         patch first = patch_at(&work, &rest);
         patch second = patch_at(&work, &ahead);
+        prefetch_past(&work, first);
         __m256i x = positions(first.x, second.x, x_offsets, PATCH);
         __m256i y = positions(first.y, second.y, y_offsets, work.y.reach);
         /* Each 16-bit lane becomes two bytes: (column, column + 1) and (ONE - across, across). */
@@ -197,6 +206,7 @@ static void draw_patches(const job *shared, run rest) {
     const uint16x8_t one = vdupq_n_u16(ONE);
     for (; rest.count; advance(&work, &rest, GROUP)) {
         patch source = patch_at(&work, &rest);
+        prefetch_past(&work, source);
         uint16x8_t x = positions(source.x, x_offsets, PATCH);
         uint16x8_t y = positions(source.y, y_offsets, work.y.reach);
         uint8x8_t lefts = vshrn_n_u16(x, ONE_BITS);
@@ -275,7 +285,10 @@ bbc_result bbc_warp_picture(const uint8_t *picture, size_t width, size_t height,
                 width * height,
                 out_width * out_height,
                 axis_of(warp->x[0], width),
-                axis_of(warp->y[0], height)};
+                axis_of(warp->y[0], height),
+                0};
+    int64_t rows_ahead = llround(warp->y[1] * ROWS_AHEAD) + work.y.reach / 2;
+    work.ahead = rows_ahead * (int64_t)width + llround(warp->x[1] * ROWS_AHEAD);
     for (size_t row = 0; row < out_height; row++) {
         double x = warp->x[0] * 0.5 + warp->x[1] * ((double)row + 0.5) + warp->x[2];
         double y = warp->y[0] * 0.5 + warp->y[1] * ((double)row + 0.5) + warp->y[2];

@@ -108,6 +108,35 @@ static point crossing_of(point inside, point outside, const bbc_half_plane *side
     return (point){side->limit, (float)(inside.y + share * ((double)outside.y - inside.y))};
 }
 
+/* Whether a path turns straight back at `tip`, or stands still. */
+static bool is_spike(point before, point tip, point after) {
+    double in_x = (double)tip.x - before.x, in_y = (double)tip.y - before.y;
+    double out_x = (double)after.x - tip.x, out_y = (double)after.y - tip.y;
+    return in_x * out_y == in_y * out_x && in_x * out_x + in_y * out_y <= 0;
+}
+
+/* Cutting leaves lines without width where a ring went round a corner or over a bridge. They hold
+ * no pixel, but would widen its bounds. Returns the number of points left. */
+static size_t remove_spikes(point *ring, size_t count) {
+    size_t first = 0, end = 0;
+    for (size_t i = 0; i < count; i++) {
+        while (end >= 2 && is_spike(ring[end - 2], ring[end - 1], ring[i]))
+            end--;
+        ring[end++] = ring[i];
+    }
+    while (end - first >= 3) { /* where the ring closes */
+        if (is_spike(ring[end - 2], ring[end - 1], ring[first])) {
+            end--;
+        } else if (is_spike(ring[end - 1], ring[first], ring[first + 1])) {
+            first++;
+        } else {
+            memmove(ring, ring + first, (end - first) * sizeof *ring);
+            return end - first;
+        }
+    }
+    return 0;
+}
+
 bbc_result bbc_clip_rings(const bbc_rings *rings, const bbc_half_plane *side, float *points,
                           size_t capacity, int64_t *starts) {
     point *out = (point *)points;
@@ -118,6 +147,8 @@ bbc_result bbc_clip_rings(const bbc_rings *rings, const bbc_half_plane *side, fl
         size_t count;
         if (!ring_at(rings, index, &ring, &count) || count > (capacity - used) / 2)
             return fault(BBC_BAD_ARGUMENT, index);
+        size_t first = used;
+        bool is_cut = false;
         for (size_t i = 0; i < count; i++) {
             point before = ring[i ? i - 1 : count - 1];
             point here = ring[i];
@@ -129,7 +160,10 @@ bbc_result bbc_clip_rings(const bbc_rings *rings, const bbc_half_plane *side, fl
                 out[used++] = crossing_of(here, before, side);
             if (is_inside)
                 out[used++] = here;
+            is_cut |= !is_inside;
         }
+        if (is_cut)
+            used = first + remove_spikes(out + first, used - first);
         starts[index + 1] = (int64_t)used;
     }
     return (bbc_result)used;

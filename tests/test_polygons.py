@@ -129,3 +129,37 @@ def test_annotations_select_and_draw_at_any_size():
     assert objects[0].masks((2, 8))[0].sum(axis=0).tolist() == [6, 2]
     with pytest.raises(ValueError, match="class_id"):
         bc.Annotations([[0, 0, 1, 1]], [1, 2], (8, 8))
+
+
+@pytest.mark.parametrize("start", range(10))
+@pytest.mark.parametrize(
+    "ring",
+    [
+        [
+            2,
+            0,
+            2,
+            3,
+            4,
+            3,
+            4,
+            -1,
+            15,
+            -1,
+            15,
+            6,
+            16,
+            6,
+            16,
+            -2,
+            2,
+            -2,
+            2,
+            -1,
+        ],  # a hook round a corner
+        [2, 0, 4, 0, 4, 3, 20, 7, 22, 7, 22, 8, 20, 7, 4, 3, 2, 3, 2, 1],  # a bridge to a lost part
+    ],
+)
+def test_what_is_cut_off_leaves_no_trace_in_the_bounds(ring, start):
+    points = np.roll(np.reshape(ring, (-1, 2)), start, axis=0)
+    assert Polygons.of([[points]]).clipped(SIZE).bounds().tolist() == [[2, 0, 4, 3]]

@@ -27,7 +27,11 @@ from cosmic_ray.mutating import mutate_code
 ROOT = Path(__file__).resolve().parents[2]
 COPIED = ["bbox_codec", "tests", "docs", "examples", "pyproject.toml"]
 
-AUGMENT_TESTS = ["tests/yolo/test_*steps.py", "tests/yolo/test_augment.py"]
+AUGMENT_TESTS = [
+    "tests/yolo/test_*steps.py",
+    "tests/yolo/test_augment.py",
+    "tests/yolo/test_tasks.py",
+]
 # Sources, and the tests that should notice a change in them, likeliest first.
 AREAS = {
     "bbox_codec/geometry": [

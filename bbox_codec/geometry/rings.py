@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .polygons import Points, Polygons, lengths_of
+from .polygons import Indices, Points, Polygons, lengths_of
+from .sizes import Size
 
 _MOST_COMPARED = 64  # points of each ring, in looking for a short bridge
 
@@ -63,6 +64,21 @@ def _nearest(one: Points, other: Points) -> tuple[int, int]:
     distances = np.einsum("ijk,ijk->ij", offsets, offsets)
     row, column = divmod(int(distances.argmin()), distances.shape[1])
     return row * step, column * other_step
+
+
+def trim_bridges(xyxy: NDArray[Any], polygons: Polygons, rows: Indices, size: Size) -> None:
+    """Shrinks these rows' bounds to their pixels, where a cut bridge may stick out of them."""
+    starts = polygons.point_starts().tolist()
+    keys = np.ascontiguousarray(polygons.points, np.float32).view(np.int64).ravel()
+    for row in rows.tolist():
+        points = keys[starts[row] : starts[row + 1]].tolist()
+        if len(set(points)) > len(points) - 2:  # a bridge passes both of its ends twice
+            continue
+        (mask,) = polygons.take(np.array([row])).masks(size)
+        for axis in 0, 1:
+            filled = np.flatnonzero(mask.any(axis=axis))
+            low, high = (filled[0], filled[-1] + 1) if len(filled) else (0, 0)
+            xyxy[row, axis::2] = xyxy[row, axis::2].clip(low, high)
 
 
 def as_single_rings(polygons: Polygons) -> Polygons:

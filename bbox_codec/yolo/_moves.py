@@ -15,6 +15,7 @@ from ._samples import Labels, Matrix, Sample, Scene, Tile, Window, objects_of, r
 _LEAST_SIDE = 2  # pixels
 _MOST_ASPECT = 100
 _LEAST_SHARE = 0.1  # of a box's area that must stay in view
+_ROUNDING = 0.01  # pixels
 _BEHIND_THE_HORIZON = 1e-6
 
 
@@ -147,12 +148,15 @@ def _warp_outlines(objects: Annotations, on_canvas: Polygons, matrix: Matrix) ->
     before = annotations.outlines_or_boxes(objects)
     whole = before.with_points(_projected(before.points, matrix))
     shown = on_canvas.with_points(_projected(on_canvas.points, matrix)).clipped(objects.size)
+    whole_bounds = whole.bounds()
     objects.xyxy = shown.bounds()
+    was_cut = (abs(objects.xyxy - whole_bounds) > _ROUNDING).any(axis=1)
+    rings.trim_bridges(objects.xyxy, shown, np.flatnonzero(was_cut), objects.size)
     if objects.is_rotated:
         # A cut or sheared box is a rectangle again, and still points the way that its object does.
         shown = rings.rectangles_around(shown, _longer_sides(whole.points.reshape(-1, 4, 2)))
     objects.polygons = shown
-    return whole.bounds()
+    return whole_bounds
 
 
 def _longer_sides(corners: Coordinates) -> Coordinates:

@@ -28,7 +28,7 @@ def test_refusals(benchmark, tmp_path_factory):
 
 
 def batch(_, scale):
-    frames = mixed_frames(np.random.default_rng(0), 200 * scale)
+    frames = mixed_frames(np.random.default_rng(0), 3000 * scale)
     return lambda: bc.decode_batch(frames, 1280, 720)
 
 
@@ -89,7 +89,7 @@ def label_file(folder, scale):
 GROWING = {
     "Opening COCO with 2,000 pictures": coco,
     "COCO to YOLO, 1,000 pictures": coco_to_yolo,
-    "`decode_batch` of 200 frames": batch,
+    "`decode_batch` of 3,000 frames": batch,
     "`nms` of 30,000 scattered boxes": nms,
     "8,400 cells at threshold 0": heads,
     "gzip IDX of 60,000 images": idx,

@@ -125,3 +125,14 @@ def test_spawned_ranks_differ_and_repeat(tmp_path):
     subprocess.run([sys.executable, tmp_path / "ranks.py"], check=True, env=on_loopback)
     drawn = {path.name: path.read_bytes() for path in tmp_path.glob("*[01]")}
     assert drawn["made0"] == drawn["handed0"] != drawn["made1"] == drawn["handed1"]
+
+
+def test_a_cut_bridge_does_not_widen_a_box():
+    inside = [30, 10, 40, 10, 40, 20, 30, 20]
+    bridge_and_cut_part = [0, 50, 30, 50, 30, 30, 40, 30, 40, 60, 0, 60, 0, 50, 30, 20]
+    objects = bc.Annotations(
+        [[0, 10, 40, 60]], [0], (64, 64), polygons=[[inside + bridge_and_cut_part]]
+    )
+    sample = np.zeros((3, 64, 64), np.uint8), objects
+    _, shown = steps.warp(steps.Scene.of(sample), np.eye(3), (64, 40))
+    assert shown.xyxy.tolist() == [[30, 10, 40, 40]]

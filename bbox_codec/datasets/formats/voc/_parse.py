@@ -12,6 +12,7 @@ from ....geometry import Size
 from ..._unread import foreign_file_in
 
 MAX_FILE_SIZE = 2**24
+MAX_TAGS = 2**19  # which bounds the nesting too
 _FARTHEST = 1e9  # pixels
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _READ = {"name", "bndbox", "polygon", "difficult", "truncated"}
@@ -58,6 +59,8 @@ def parse(path: str, unread: Counter[str]) -> Page:
 
 
 def _root_of(data: bytes) -> Element:
+    if data.count(b"<") > MAX_TAGS:
+        raise FormatError(f"expected XML of at most {MAX_TAGS} tags")
     parser = XMLParser(target=_Builder())
     text = data if b"\0" in data[:4] else data.lstrip()  # editors leave a line before <?xml
     try:

@@ -139,3 +139,11 @@ def drop_rotations(objects: Annotations, writing: Writing) -> None:
 
 def drop_ids(index: Index, writing: Writing) -> None:
     writing.drop("picture ids", len(index.picture_ids or ()))
+
+
+def numeric_ids(index: Index, writing: Writing) -> list[int]:
+    """For formats whose picture ids are numbers. Others are replaced, and counted."""
+    ids = index.numeric_ids()
+    if ids != list(index.picture_ids or ()):
+        drop_ids(index, writing)
+    return ids

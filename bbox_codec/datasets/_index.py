@@ -28,6 +28,8 @@ Task = Literal["detect", "segment", "pose", "obb", "classify"]
 Splits = tuple[str, ...]  # that one picture is in
 
 MAX_CLASSES = 2**24  # float32 labels hold no more
+FARTHEST = 1e9  # pixels, for any coordinate
+LARGEST_COORDINATE = 2  # above this a fraction is in pixels, and no mere overhang
 
 
 class Drawn(IntEnum):

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from .... import annotations, geometry
 from ....annotations import FRACTIONS, Annotations
 from ....geometry.polygons import Polygons
+from ..._index import FARTHEST
 from ._outlines import Outlines, any_outline, is_outline
 from ._schema import Annotation
 
 _MOST_KEYPOINT_VALUES = 2**28  # in the table, where every object has room for the most points
-_FARTHEST = 1e9  # pixels
 
 Faults = dict[int, str]  # what is wrong, by row
 
@@ -49,7 +49,7 @@ def _boxes(entries: list[Annotation], outlines: Outlines, faults: Faults) -> NDA
         written[row] = (0, 0, 0, 0) if row in faults else _box_of_outline(row, outlines)
     boxes = np.fromiter(chain.from_iterable(written), np.float64, 4 * len(written)).reshape(-1, 4)
     left, top, width, height = boxes.T
-    is_sound = (abs(left) + abs(top) + width + height < _FARTHEST) & (width >= 0) & (height >= 0)
+    is_sound = (abs(left) + abs(top) + width + height < FARTHEST) & (width >= 0) & (height >= 0)
     for row in np.flatnonzero(~is_sound).tolist():
         faults[row] = f"expected a bbox of left, top, width and height, found {boxes[row].tolist()}"
     boxes[~is_sound] = 0
@@ -82,7 +82,7 @@ def _keypoints(entries: list[Annotation], faults: Faults) -> NDArray[np.float64]
     table[np.arange(table.shape[1]) < lengths[:, None]] = np.fromiter(
         chain.from_iterable(lists), float
     )
-    for row in np.flatnonzero(~(abs(table) < _FARTHEST).all(axis=1)).tolist():
+    for row in np.flatnonzero(~(abs(table) < FARTHEST).all(axis=1)).tolist():
         faults[row] = "expected keypoints in pixels, found a huge number or NaN"
     points = table.reshape(len(lists), -1, 3)
     points[points[..., 2] <= 0] = 0
@@ -102,7 +102,7 @@ def _apply_cvat_attributes(
         if "occluded" in attributes and has_outline:
             objects.crowd[row] = False
         rotation = attributes.get("rotation")
-        if isinstance(rotation, (int, float)) and abs(rotation) < _FARTHEST and not has_outline:
+        if isinstance(rotation, (int, float)) and abs(rotation) < FARTHEST and not has_outline:
             degrees[row] = rotation
     if degrees.any():
         _rotate(objects, np.radians(degrees), outlines)

@@ -16,11 +16,11 @@ from ....annotations import RunLengths, run_length_column
 from ....errors import FormatError
 from ....geometry import run_lengths
 from ....geometry.polygons import Indices, Polygons, lengths_of
+from ..._index import FARTHEST
 from ..._problems import Problem
 from ._schema import Id, Side, in_plain_words
 
 MAX_MASK_PIXELS = 2**28
-_FARTHEST = 1e9  # pixels
 _DIGIT = re.compile(rb"\d")
 _SHORTEST = len("[0,0,0,0,0,0]")
 
@@ -68,8 +68,8 @@ class Outlines:
         points = np.asarray(values).reshape(-1, 2)
         polygons = Polygons(points, np.array(part_ends, np.int64), np.array(object_ends, np.int64))
         owners = rows.repeat(lengths_of(polygons.point_starts()))
-        if len(points) and not abs(points).max() < _FARTHEST:
-            worst = int(owners[(abs(points) < _FARTHEST).all(axis=1).argmin()])
+        if len(points) and not abs(points).max() < FARTHEST:
+            worst = int(owners[(abs(points) < FARTHEST).all(axis=1).argmin()])
             raise self._error(worst, "expected a polygon in pixels, found a huge number or NaN")
         points /= self.sizes.take(owners, 0)
         return polygons, run_length_column(masks, len(rows))

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.json import encode
 
 from ...._io import Outputs
-from ..._chunks import FileNames, chunks, drop_flags, drop_rotations
+from ..._chunks import FileNames, chunks, drop_flags, drop_rotations, numeric_ids
 from ..._index import Index
 from ..._naming import split_folders
 from ..._problems import Reading
@@ -45,9 +45,7 @@ def _rivals(folder: str, written: list[str], kind: str) -> list[str]:
 def _write_split(index: Index, path: str, folder: str, outputs: Outputs, writing: Writing) -> None:
     """Annotations are the bulk, so they go to the file as they come."""
     file_names = FileNames(index, writing)
-    ids = index.numeric_ids()
-    if index.picture_ids is not None and ids != list(index.picture_ids):
-        writing.drop("picture ids", len(ids))
+    ids = numeric_ids(index, writing)
     images: list[dict[str, Any]] = []
     count = 0
     with outputs.open(path) as file:

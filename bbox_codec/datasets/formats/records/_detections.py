@@ -13,7 +13,7 @@ from ....annotations import FRACTIONS, Annotations
 from ....errors import FormatError
 from ....geometry.polygons import starts_of
 from ..._folders import split_named
-from ..._index import Drawn, Index, Naming, Pose, Splits, Task
+from ..._index import LARGEST_COORDINATE, Drawn, Index, Naming, Pose, Splits, Task
 from ..._problems import Reading
 from . import _keys
 from ._classes import Classes, Mention
@@ -21,7 +21,6 @@ from ._keys import Example, texts, values
 from ._label_map import find_map, read_map
 from ._store import Masks, Records, encoded_picture
 
-_LARGEST_COORDINATE = 2  # above this it is in pixels, and no mere overhang
 _NO_OBJECTS = annotations.adopt(np.empty((0, 4), np.float32), np.empty(0, np.int32), FRACTIONS)
 
 
@@ -164,12 +163,10 @@ def _objects_in(example: Example) -> Annotations:
     if any(len(plane) != count for plane in corners):
         raise FormatError("expected as many values in each of image/object/bbox/*")
     xyxy = np.array(corners).T
-    if count and not (
-        abs(xyxy).max() <= _LARGEST_COORDINATE and (xyxy[:, 2:] >= xyxy[:, :2]).all()
-    ):
-        is_sound = (abs(xyxy) <= _LARGEST_COORDINATE).all(axis=1) & (
-            xyxy[:, 2:] >= xyxy[:, :2]
-        ).all(axis=1)
+    if count and not (abs(xyxy).max() <= LARGEST_COORDINATE and (xyxy[:, 2:] >= xyxy[:, :2]).all()):
+        is_sound = (abs(xyxy) <= LARGEST_COORDINATE).all(axis=1) & (xyxy[:, 2:] >= xyxy[:, :2]).all(
+            axis=1
+        )
         found = xyxy[is_sound.argmin()].tolist()
         raise FormatError(f"expected xmin, ymin, xmax and ymax in 0..1, found {found}")
     flags = {
@@ -200,7 +197,7 @@ def _keypoints_in(example: Example, count: int) -> NDArray[np.float32] | None:
         np.float32
     )
     points[(points[:, 2] <= 0) | np.isnan(points).any(axis=1)] = 0
-    if abs(points[:, :2]).max() > _LARGEST_COORDINATE:
+    if abs(points[:, :2]).max() > LARGEST_COORDINATE:
         raise FormatError("expected keypoints in 0..1, not pixels")
     return points.reshape(count, -1, 3)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from .... import annotations
 from ...._io import is_stream
@@ -22,7 +23,6 @@ from ..._writing import Writing
 from . import _keys
 from ._label_map import map_path_for, map_text
 from ._shards import record_outputs, write_shards
-from ._store import png_of
 
 Features = dict[str, Any]
 
@@ -56,7 +56,7 @@ class _Examples:
     def __init__(self, index: Index, writing: Writing) -> None:
         self._index = index
         self._writing = writing
-        self._ids = index.numeric_ids()
+        self._ids = _chunks.numeric_ids(index, writing)
         self._has_several_splits = len(set(index.picture_splits)) > 1
         # TensorFlow finds a class by its text, so no two may share one.
         self.names = (
@@ -71,8 +71,6 @@ class _Examples:
         writing.drop(
             "spellings of class names", sum(self.names[i] != index.names[i] for i in self.names)
         )
-        if index.picture_ids is not None and self._ids != list(index.picture_ids):
-            writing.drop("picture ids", len(index))
 
     def about_the_set(self) -> Features:
         flip = {_keys.FLIP: list(self._index.pose.flip)} if self._index.pose.flip else {}
@@ -142,7 +140,9 @@ class _Examples:
         features: Features = {}
         if self._index.outlines or objects.polygons is not None:
             masks = (objects[row].masks(picture.stored_size)[0] for row in range(len(objects)))
-            features[_keys.MASK] = np.array(list(map(png_of, masks)), object)
+            features[_keys.MASK] = np.array(
+                [losses.as_png(Image.fromarray(mask)) for mask in masks], object
+            )
         if objects.keypoints is not None:
             x, y, visibility = objects.keypoints.reshape(-1, 3).astype(np.float32).T
             features[_keys.POINT_X] = x

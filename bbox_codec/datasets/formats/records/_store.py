@@ -1,6 +1,5 @@
 """Pictures and masks in records, found by the record's number among all the files."""
 
-import io
 import tempfile
 import threading
 from bisect import bisect_right
@@ -124,11 +123,3 @@ def _mask_in(example: Example, number: int) -> NDArray[np.bool_] | None:
     width, height = (int(example[side][0]) for side in _keys.SIDES)
     mask: NDArray[np.bool_] = stored.reshape(-1, height, width)[number] > 0
     return mask
-
-
-def png_of(mask: NDArray[np.bool_]) -> bytes:
-    from PIL import Image
-
-    out = io.BytesIO()
-    Image.fromarray(mask).save(out, "PNG", compress_level=1)
-    return out.getvalue()

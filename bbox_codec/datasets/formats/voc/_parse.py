@@ -9,11 +9,11 @@ from xml.parsers.expat import ErrorString
 from ...._io import read_bytes
 from ....errors import FormatError
 from ....geometry import Size
+from ..._index import FARTHEST
 from ..._unread import foreign_file_in
 
 MAX_FILE_SIZE = 2**24
 MAX_TAGS = 2**19  # which bounds the nesting too
-_FARTHEST = 1e9  # pixels
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _READ = {"name", "bndbox", "polygon", "difficult", "truncated"}
 _SAYS_NOTHING = ("", "0", "unspecified", "false")
@@ -130,7 +130,7 @@ def _number(text: str | None, tag: str) -> float:
         value = float((text or "").replace(",", "."))
     except ValueError:
         value = math.nan
-    if not abs(value) < _FARTHEST:
+    if not abs(value) < FARTHEST:
         found = "none" if text is None else repr(text[:40])
         raise FormatError(f"expected a number in <{tag}>, found {found}")
     return value

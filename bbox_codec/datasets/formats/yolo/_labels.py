@@ -15,8 +15,9 @@ from ....annotations import FRACTIONS, Annotations
 from ....errors import FormatError
 from ....geometry import Floats, convert, planes
 from ....geometry.polygons import Polygons, spans, starts_of
+from ..._index import LARGEST_COORDINATE
 from ..._problems import Problem
-from ._rules import LARGEST_COORDINATE, Broken, broken_rules
+from ._rules import Broken, broken_rules
 
 MAX_LABEL_FILE_SIZE = 2**24
 MAX_LABEL_LINES = 2**17

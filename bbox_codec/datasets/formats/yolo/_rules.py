@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._index import MAX_CLASSES
-
-LARGEST_COORDINATE = 2  # above this it is in pixels, and no mere overhang
+from ..._index import LARGEST_COORDINATE, MAX_CLASSES
 
 Broken = dict[str, NDArray[np.bool_]]  # for what is expected, the rows that are not so
 

@@ -100,8 +100,8 @@ bbc_result bbc_copy_slots(const bbc_frames *frames, const int64_t *offsets, size
 bbc_result bbc_pack_boxes(const float *corners, bool are_planes, const float *scores,
                           const int32_t *classes, uint32_t count, uint8_t *payload);
 
-/* Writes for each box whether x2 > x1 and y2 > y1, as 1 or 0. */
-void bbc_mark_boxes_with_area(const float *corners, bool are_planes, size_t count, uint8_t *marks);
+/* Writes for each box whether x2 > x1 and y2 > y1, as 1 or 0. Returns whether all do. */
+bool bbc_mark_boxes_with_area(const float *corners, bool are_planes, size_t count, uint8_t *marks);
 
 /* ---- Raw heads (fields.c, vote.c, scan.c, bins.c, survey.c, select.c, prototypes.c) -------- */
 

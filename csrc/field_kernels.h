@@ -55,6 +55,9 @@ INLINE void NAME(inline_mark_rows)(const view *field, const STORED *values, size
     size_t stride = field->cell_stride, channels = field->channels;
     LANE high = TO_LANE(OF_RANK(HIGHEST));
     if (channels == 1) {
+        /* A small table is over before the processor's own prefetcher has started. */
+        if (count * stride * sizeof(STORED) <= RUN_AHEAD)
+            prefetch(values, 0, count * stride * sizeof(STORED));
         for (size_t i = 0; i < count; i++)
             marks[i] = TO_LANE(values[i * stride]) >= low;
         return;

@@ -105,6 +105,8 @@ bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *tables
     float *origins = tables + 4 * capacity, *scores = origins + 4 * capacity;
     float *classes = scores + capacity;
     const uint8_t *record = payload + BBC_COUNT_SIZE;
+    for (size_t line = 0; line < count * BBC_BOX_SIZE; line += CACHE_LINE)
+        __builtin_prefetch(record + line);
     for (size_t i = 0; i < count; i++, record += BBC_BOX_SIZE) {
         int4 box = load_words(record, 0), zeros = {0};
         store_floats(tables + 4 * i, box);
@@ -260,17 +262,18 @@ bbc_result bbc_pack_boxes(const float *corners, bool are_planes, const float *sc
     return count;
 }
 
-INLINE void mark_boxes(const float *corners, size_t count, size_t box_step, size_t field_step,
+INLINE bool mark_boxes(const float *corners, size_t count, size_t box_step, size_t field_step,
                        uint8_t *restrict marks) {
+    uint8_t all_have_area = 1;
     for (size_t i = 0; i < count; i++) {
         const float *box = corners + i * box_step;
         marks[i] = (box[2 * field_step] > box[0]) & (box[3 * field_step] > box[field_step]);
+        all_have_area &= marks[i];
     }
+    return all_have_area;
 }
 
-void bbc_mark_boxes_with_area(const float *corners, bool are_planes, size_t count, uint8_t *marks) {
-    if (are_planes)
-        mark_boxes(corners, count, 1, count, marks);
-    else
-        mark_boxes(corners, count, 4, 1, marks);
+bool bbc_mark_boxes_with_area(const float *corners, bool are_planes, size_t count, uint8_t *marks) {
+    return are_planes ? mark_boxes(corners, count, 1, count, marks)
+                      : mark_boxes(corners, count, 4, 1, marks);
 }

@@ -21,6 +21,7 @@ ROTATED_PLANES: int = lib.BBC_ROTATED_PLANES
 _from_buffer = ffi.from_buffer
 _uninitialised = ffi.new_allocator(should_clear_after_alloc=False)
 _empty = np.empty
+_select = lib.bbc_select
 _WORDS = ffi.typeof("int32_t[]")
 _LONG_WORDS = ffi.typeof("int64_t[]")
 _FLOATS = ffi.typeof("float[]")
@@ -84,6 +85,12 @@ class Candidates:
         return cls(table.reshape(-1), _from_buffer(_WORDS, table), table.shape[1])
 
     @classmethod
+    def kept(cls, selected: "Selected") -> "Candidates":
+        """Those that `select` kept, for reading more of their values."""
+        _, score, _, values = selected
+        return cls(values, _from_buffer(_WORDS, values), len(score))
+
+    @classmethod
     def spread(cls, cells: int, most: int) -> "Candidates":
         """Some of that many cells. Steps of the golden ratio follow no grid's rows or columns."""
         steps = np.arange(min(cells, most))
@@ -119,7 +126,9 @@ class Candidates:
 
     def require_finite(self, boxes: Floats) -> None:
         """For C-ordered planes of their boxes that are about to be clipped."""
-        planes = self._pointer_to(boxes)
+        if boxes.dtype is not _FLOAT32 or boxes.shape[1] != self.count:
+            raise _not_their_planes(boxes, self.count)
+        planes = _from_buffer(_FLOATS, boxes)
         result = lib.bbc_survey_boxes(planes, len(boxes), self.words, self.count, NULL)
         if result < 0:
             raise _box_error(result)
@@ -129,31 +138,32 @@ class Candidates:
         count = self.count
         if count > _MOST_BOXES and selector.suppresses:
             raise ValueError(f"expected at most {_MOST_BOXES} boxes for NMS, found {count}")
-        depth = len(boxes)
+        depth, columns = boxes.shape
+        if boxes.dtype is not _FLOAT32 or columns != count:
+            raise _not_their_planes(boxes, count)
         room = count if count < selector.top_k else selector.top_k
         values = _empty((PLANES + depth) * room, _INT32)
         words = _from_buffer(_WORDS, values)
         work = NULL
         if selector.suppresses:
             work = _uninitialised(_LONG_WORDS, lib.bbc_select_work_length(count))
-        planes = self._pointer_to(boxes)
-        kept = lib.bbc_select(planes, depth, self.words, count, selector._pointer, work, words)
+        planes = _from_buffer(_FLOATS, boxes)
+        kept = _select(planes, depth, self.words, count, selector._pointer, work, words)
         if kept < 0:
             raise _box_error(kept)
         floats = values.view(_FLOAT32)
         end = PLANES * kept
         class_id = values[_CLASSES * kept : _SCORES * kept]
         score = floats[_SCORES * kept : _SLOTS * kept]
-        return Candidates(values, words, kept), floats[end : end + depth * kept], score, class_id
-
-    def _pointer_to(self, planes: Floats) -> Any:
-        if planes.dtype is not _FLOAT32 or planes.shape[1] != self.count:
-            raise RuntimeError(f"expected float32 planes of {self.count}, found {planes!r}")
-        return _from_buffer(_FLOATS, planes)
+        return floats[end : end + depth * kept], score, class_id, values
 
 
-# The candidates that were kept, their boxes one after another, their scores and their classes.
-Selected = tuple[Candidates, Floats, Floats, Ints]
+# The kept boxes one after another, their scores, their classes, and what `Candidates.kept` needs.
+Selected = tuple[Floats, Floats, Ints, Ints]
+
+
+def _not_their_planes(planes: Floats, count: int) -> RuntimeError:
+    return RuntimeError(f"expected float32 planes of {count}, found {planes!r}")
 
 
 def _box_error(result: int) -> Exception:

@@ -34,6 +34,9 @@ MAX_LABEL = 2**24  # labels are read as float32
 _from_buffer = ffi.from_buffer
 _new = ffi.new
 _empty = np.empty
+_gather = lib.bbc_gather
+_scan = lib.bbc_scan
+_vote = lib.bbc_vote
 _BYTES = ffi.typeof("uint8_t[]")
 _WORDS = ffi.typeof("int32_t[]")
 _FLOATS = ffi.typeof("float[]")
@@ -182,27 +185,32 @@ class Heads:
         rows: if given, each field ends after that many cells; but not those in `whole` heads.
     """
 
-    __slots__ = ("_count", "_pointers", "_structs", "rows")
+    __slots__ = ("_count", "_fields", "_structs", "rows")
 
     def __init__(
         self, arrays: Sequence[Array], rows: int | None = None, whole: Sequence[int] = ()
     ) -> None:
         self.rows = rows
         self._count = len(arrays)
-        try:
-            pointers = [_from_buffer(_BYTES, array) for array in arrays]
-        except ValueError:  # not all are C-ordered
-            pointers = [_from_buffer(_BYTES, _underlying(array)) for array in arrays]
-        self._pointers = pointers
-        self._structs = _new(_HEADS, [(data, len(data), rows or 0) for data in pointers])
+        fields = []
+        for array in arrays:
+            try:
+                data = _from_buffer(_BYTES, array)
+            except ValueError:  # it is not C-ordered
+                data = _from_buffer(_BYTES, _underlying(array))
+            fields.append((data, len(data), rows or 0))
+        self._fields = fields  # whose pointers keep the arrays
+        self._structs = _new(_HEADS, fields)
         for number in whole:
             self._structs[number].most_cells = 0
 
     def vote(self, question: Question) -> bool:
         if self.rows == 0:
             return False
-        answer = lib.bbc_vote(self._structs, self._count, question._pointer)
-        return answer == 1 or bool(checked(answer))
+        answer: int = _vote(self._structs, self._count, question._pointer)
+        if answer < 0:
+            checked(answer)
+        return answer == 1
 
     def scan(self, scan: Scan, limit: int) -> Candidates:
         """The best `limit` candidates."""
@@ -216,7 +224,7 @@ class Heads:
             capacity = most + 1
         work = _empty(_SCAN_WORDS * capacity, _INT32)
         words = _from_buffer(_WORDS, work)
-        count = lib.bbc_scan(self._structs, self._count, scan._pointer, limit, words, capacity)
+        count = _scan(self._structs, self._count, scan._pointer, limit, words, capacity)
         if count < 0:
             raise _scan_error(count)
         return Candidates(work, words, count)
@@ -227,7 +235,7 @@ class Heads:
         planes = _empty((role.channels // slots, count), _FLOAT32)
         if count:
             out = _from_buffer(_FLOATS, planes)
-            result = lib.bbc_gather(
+            result = _gather(
                 self._structs, self._count, role._pointer, candidates.words, count, slots, out
             )
             if result < 0:
@@ -269,8 +277,6 @@ def span(array: Array) -> int:
 
 
 def _underlying(array: Array) -> Array:
-    if array.flags.c_contiguous:
-        return array
     return np.lib.stride_tricks.as_strided(
         array, (span(array),), (array.itemsize,), writeable=False
     )

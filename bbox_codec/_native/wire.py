@@ -189,13 +189,13 @@ def pack_payload(xyxy: Floats, score: Floats, class_id: NDArray[np.int32]) -> by
     return payload.tobytes()
 
 
-def have_area(xyxy: Floats) -> NDArray[np.bool_]:
-    """For each row, whether x2 > x1 and y2 > y1."""
+def rows_with_area(xyxy: Floats) -> NDArray[np.intp] | None:
+    """The rows where x2 > x1 and y2 > y1, or None if that is all of them."""
     count = xyxy.size // 4
     corners, are_planes = _corners(xyxy)
     marks = np.empty(count, _BOOL)
-    _mark_with_area(corners, are_planes, count, _from_buffer(_BYTES, marks))
-    return marks
+    is_all = _mark_with_area(corners, are_planes, count, _from_buffer(_BYTES, marks))
+    return None if is_all else marks.nonzero()[0]
 
 
 def _corners(xyxy: Floats) -> tuple[Any, bool]:

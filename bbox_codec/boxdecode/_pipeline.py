@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .._floats import without_float_warnings
 from .._native.candidates import ROTATED_PLANES, Candidates, ImplausibleBoxes, Selected
 from .._native.heads import Array, BadLabel, Heads, ScoreTooHigh
 from .._native.nms import suppress
@@ -13,7 +14,6 @@ from ..geometry.unmapping import Unmapping
 from . import _contradictions
 from ._evidence import most_like_classes
 from ._plan import Plan
-from ._rows import heads_with_rows
 from ._survivors import Survivors
 
 _MORE_CANDIDATES = 16
@@ -23,8 +23,7 @@ _MASK_MARGINS = np.array([-1, -1, 2, 2], np.float32)  # a cell around the box, r
 def open_frame(plans: list[Plan], arrays: list[Array]) -> tuple[Plan, Heads]:
     """The plan that the values bear out, and the heads as it reads them."""
     plan = plans[0]
-    rows = plan.layout.rows
-    heads = heads_with_rows(arrays, rows, plan.reader.types) if rows else Heads(arrays)
+    heads = plan.open_heads(arrays)
     if len(plans) > 1:
         plan = plans[most_like_classes([choice.evidence for choice in plans], heads) or 0]
     if not plan.is_confirmed:
@@ -35,11 +34,12 @@ def open_frame(plans: list[Plan], arrays: list[Array]) -> tuple[Plan, Heads]:
     return plan, heads
 
 
-@np.errstate(all="ignore")  # what overflows is refused as not finite
+@without_float_warnings  # what overflows is refused as not finite
 def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
     logits = plan.evidence.are_logits(heads)
+    select = _select_proposals if plan.proposals_per_level else _select
     try:
-        chosen, boxes, score, class_id = _select(plan, heads, logits, unmapping)
+        selected = select(plan, heads, logits, unmapping)
     except ScoreTooHigh as error:
         raise FormatError(
             f"expected probabilities, found a score above 1.05 at position {error.args[0]}: check "
@@ -51,7 +51,8 @@ def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
         model_size = plan.options.model_size
         raise _contradictions.box_error(error.args[0], plan.match, model_size) from None
 
-    masks = _masks(plan, heads, chosen, boxes) if plan.layout.prototypes else None
+    boxes, score, class_id, _ = selected
+    masks = _masks(plan, heads, Candidates.kept(selected), boxes) if plan.has_masks else None
     if plan.is_rotated:
         planes = boxes.reshape(-1, ROTATED_PLANES).T.copy()
         found = adopt(unmapping.rotated(planes).T, score, class_id, unmapping.size)
@@ -63,9 +64,10 @@ def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
     found.names = plan.options.names  # type: ignore[assignment]  # checked into a dict by id
     if masks is not None:
         found.masks = masks
-    if plan.maths.keypoints:
+    if plan.points_of:
+        chosen = Candidates.kept(selected)
         unit = plan.evidence.point_unit(heads) if chosen.count else "pixels"
-        points = plan.maths.keypoints(Survivors(plan.reader, heads, chosen, logits, unit))
+        points = plan.points_of(Survivors(plan.reader, heads, chosen, logits, unit))
         found.keypoints = unmapping.points(points)
     return found
 
@@ -76,25 +78,33 @@ def _select(plan: Plan, heads: Heads, logits: bool, unmapping: Unmapping) -> Sel
     Greedy NMS needs only the best candidates to find its first top_k. So this starts with some, and
     takes more in the rare case that those run out. The result is that of taking all.
     """
-    policy = plan.policy
     limit = plan.first_limit
     while True:
-        if policy.proposals_per_level:
-            candidates = _best_of_each_level(plan, heads, logits, policy.proposals_per_level)
-        else:
-            candidates = heads.scan(plan.scans[logits], limit)
-        unit = plan.evidence.box_unit(heads) if candidates.count else "pixels"
-        boxes = plan.maths.boxes(Survivors(plan.reader, heads, candidates, logits, unit))
-        if policy.clip_to_picture:
-            candidates.require_finite(boxes)
-            unmapping.clip_in_model(boxes)
-        if policy.proposals_per_level:
-            kept = _kept_proposals(plan, candidates, boxes)
-            return candidates.take(kept).select(boxes.take(kept, 1), plan.selector)
+        candidates = heads.scan(plan.scans[logits], limit)
+        boxes = _boxes(plan, heads, candidates, logits, unmapping)
         selected = candidates.select(boxes, plan.selector)
-        if candidates.count < limit or selected[0].count == plan.options.top_k:
+        if candidates.count < limit or Candidates.kept(selected).count == plan.options.top_k:
             return selected
         limit *= _MORE_CANDIDATES
+
+
+def _select_proposals(plan: Plan, heads: Heads, logits: bool, unmapping: Unmapping) -> Selected:
+    candidates = _best_of_each_level(plan, heads, logits, plan.proposals_per_level)
+    boxes = _boxes(plan, heads, candidates, logits, unmapping)
+    kept = _kept_proposals(plan, candidates, boxes)
+    return candidates.take(kept).select(boxes.take(kept, 1), plan.selector)
+
+
+def _boxes(
+    plan: Plan, heads: Heads, candidates: Candidates, logits: bool, unmapping: Unmapping
+) -> Floats:
+    """Planes in model pixels, as NMS must see them."""
+    unit = plan.evidence.box_unit(heads) if candidates.count else "pixels"
+    boxes = plan.boxes_of(Survivors(plan.reader, heads, candidates, logits, unit))
+    if plan.clips_to_picture:
+        candidates.require_finite(boxes)
+        unmapping.clip_in_model(boxes)
+    return boxes
 
 
 def _best_of_each_level(plan: Plan, heads: Heads, logits: bool, limit: int) -> Candidates:

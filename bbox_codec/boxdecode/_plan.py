@@ -1,18 +1,19 @@
 """What follows from the heads' shapes and types, worked out once and kept for later frames."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from .._native.candidates import Selector
-from .._native.heads import MAX_LABEL, Activation, Array, Role, Scan, Search, ValueType
+from .._native.heads import MAX_LABEL, Activation, Array, Heads, Role, Scan, Search, ValueType
 from ..geometry import Floats
 from . import _contradictions
 from ._evidence import Evidence
 from ._family import Match
 from ._layout import UNEVEN, Layout, grid_at
 from ._options import Options
+from ._rows import RowCounter
 from ._survivors import Reader
 from .families import PROTOTYPE_STRIDE
 
@@ -25,6 +26,7 @@ class Plan:
     """A match, ready for C to read.
 
     Attributes:
+        open_heads: makes a frame's arrays ready to be read.
         first_limit: how many candidates to start with. NMS seldom needs more to fill top_k.
         is_confirmed: whether a frame has shown that the values do not contradict the settings.
     """
@@ -34,7 +36,16 @@ class Plan:
         self.layout, self.maths, self.policy = match
         self.options = options
         self.reader = Reader(self.layout, _value_types(arrays, self.layout, options), options)
+        self.open_heads: Callable[[Sequence[Array]], Heads] = Heads
+        if self.layout.rows:
+            self.open_heads = RowCounter(self.layout.rows, self.reader.types).open_heads
         self.evidence = Evidence(self.reader, self.maths)
+        # Each frame asks for these, and a named tuple's fields are slow to read.
+        self.boxes_of = self.maths.boxes
+        self.points_of = self.maths.keypoints
+        self.clips_to_picture = self.policy.clip_to_picture
+        self.proposals_per_level = self.policy.proposals_per_level
+        self.has_masks = self.layout.prototypes is not None
         self.is_rotated = "angle" in self.reader.roles
         self.is_confirmed = False
         selection = self.policy.selection(options, "label" in self.reader.roles)
@@ -42,7 +53,7 @@ class Plan:
         self.iou_threshold = selection.iou_threshold
         rules = _contradictions.box_rules(match, options.model_size)
         # Proposals have had their NMS, level by level, before they are selected.
-        iou_threshold = None if self.policy.proposals_per_level else self.iou_threshold
+        iou_threshold = None if self.proposals_per_level else self.iou_threshold
         self.selector = Selector(rules, iou_threshold, options.agnostic, options.top_k)
         self.first_limit = options.top_k or _MANY_DETECTIONS
         if self.iou_threshold is not None:

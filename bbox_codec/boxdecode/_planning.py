@@ -1,8 +1,8 @@
 """Finds the plans for a frame's heads, and keeps them for frames of the same shapes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple
 
 from .._native.heads import MAX_FIELDS, Array
 from ..errors import FormatError
@@ -18,7 +18,8 @@ _MAX_KEPT_SHAPES = 1024
 _form_of = attrgetter("shape", "strides", "dtype")
 
 
-class Planned(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Planned:
     plans: list[Plan]  # several if heads of one shape leave open which holds the classes
     copied: set[int]  # if any heads must be copied first, there are no plans
 
@@ -35,17 +36,17 @@ class Planner:
 
     def plans_for(self, arrays: list[Array], hints: Hints) -> list[Plan]:
         """Replaces any of `arrays` that need it with a copy."""
-        key = hints, *map(_form_of, arrays)
+        is_one_head = len(arrays) == 1  # which has no hint, and needs no slow list of forms
+        key = _form_of(arrays[0]) if is_one_head else (hints, *map(_form_of, arrays))
         planned = self._by_shapes.get(key)
         if planned is None:
             if len(self._by_shapes) >= _MAX_KEPT_SHAPES:
                 self._by_shapes.clear()
             planned = self._with_other_rows(arrays, hints) or self._plan(arrays, hints)
             self._by_shapes[key] = planned
-        plans, copied = planned
-        if not copied:
-            return plans
-        for number in copied:
+        if not planned.copied:
+            return planned.plans
+        for number in planned.copied:
             arrays[number] = arrays[number].copy()
         return self.plans_for(arrays, hints)
 

@@ -24,7 +24,7 @@ class Policy(NamedTuple):
     has_had_nms: bool = False  # in the graph, so that a second one would only lose boxes
     peaks: bool = False  # only 3 x 3 maxima count
     clip_to_picture: bool = False  # before NMS
-    proposals_per_level: int | None = None  # then NMS is within each level
+    proposals_per_level: int = 0  # if there are any, NMS is within each level
     min_side: float = 0
 
     def selection(self, options: Options, has_labels: bool) -> Selection:

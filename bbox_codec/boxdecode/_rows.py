@@ -9,15 +9,24 @@ from ..errors import FormatError
 from ._layout import Rows
 
 
-def heads_with_rows(arrays: Sequence[Array], rows: Rows, types: Sequence[ValueType]) -> Heads:
-    for head, axis in rows.axes.items():
-        count = arrays[head].shape[axis]  # they all agree
-    if rows.count_head is not None:
-        count = _stated_count(arrays[rows.count_head], types[rows.count_head], count)
-    if rows.image_column is not None and count:
-        head, column = rows.image_column
-        count = _rows_of_one_frame(arrays[head].reshape(count, -1)[:, column], types[head])
-    return Heads(arrays, count, rows.whole)
+class RowCounter:
+    def __init__(self, rows: Rows, types: Sequence[ValueType]) -> None:
+        self._head, self._axis = min(rows.axes.items())  # they all agree
+        self._count_head = rows.count_head
+        self._image_column = rows.image_column
+        self._whole = rows.whole
+        self._types = types
+
+    def open_heads(self, arrays: Sequence[Array]) -> Heads:
+        """The heads, cut after their last row in use."""
+        count = arrays[self._head].shape[self._axis]
+        if self._count_head is not None:
+            count = _stated_count(arrays[self._count_head], self._types[self._count_head], count)
+        if self._image_column is not None and count:
+            head, column = self._image_column
+            frames = arrays[head].reshape(count, -1)[:, column]
+            count = _rows_of_one_frame(frames, self._types[head])
+        return Heads(arrays, count, self._whole)
 
 
 def _real(value: float, value_type: ValueType) -> float:

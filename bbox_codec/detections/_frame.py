@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import checked_copy, selected_rows
-from .._native.wire import have_area
+from .._native.wire import rows_with_area
 from ..geometry import Floats, Placement, Size
 from ..geometry import masks as mask_maths
 from ..geometry.sizes import USUAL_MODEL_SIZE, checked_size
@@ -136,13 +136,18 @@ class Detections(BoxTable):
         else:
             xyxy = xyxy.T.take(rows, 1).T
         chosen = adopt(xyxy, self.score[rows], self.class_id[rows], self.size)
-        attributes = self.__dict__
-        if len(attributes) > _ADOPTED_COUNT or "size" not in attributes:
+        if not self._is_plain():
+            attributes = self.__dict__
             chosen.__dict__ = attributes | chosen.__dict__
             for name in EXTRAS:
                 if (array := attributes.get(name)) is not None:
                     setattr(chosen, name, array[rows])
         return chosen
+
+    def _is_plain(self) -> bool:
+        """Whether it has only what `adopt` sets."""
+        attributes = self.__dict__
+        return len(attributes) == _ADOPTED_COUNT and "size" in attributes
 
     def __repr__(self) -> str:
         size = " in {}x{}".format(*self.size) if self.size else ""
@@ -159,7 +164,12 @@ class Detections(BoxTable):
         Returns:
             A copy with only the rows where x2 > x1 and y2 > y1.
         """
-        return self._with_rows(have_area(self.xyxy).nonzero()[0])
+        rows = rows_with_area(self.xyxy)
+        if rows is not None:
+            return self._with_rows(rows)
+        if self._is_plain():  # the usual frame, and copying takes half as long as choosing
+            return adopt(self.xyxy.copy(), self.score.copy(), self.class_id.copy(), self.size)
+        return self._with_rows(np.arange(len(self)))
 
     def source_masks(
         self, placement: Placement | None = None, model_size: Size | None = None

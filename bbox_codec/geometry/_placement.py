@@ -12,6 +12,8 @@ from .._choices import Resize, check_choice
 from . import planes
 from .sizes import Size, checked_size
 
+_subtract, _divide = np.subtract, np.divide
+
 
 class Fit(NamedTuple):
     """The whole pixels that a resized picture takes up in a model's input."""
@@ -130,5 +132,5 @@ def columns_of(placement: Placement, rows: int) -> tuple[planes.Floats, planes.F
 
 def unplace(values: planes.Planes, gain: planes.Floats, pad: planes.Floats) -> None:
     """Maps planes from model pixels to source pixels."""
-    values -= pad
-    values /= gain
+    _subtract(values, pad, values)
+    _divide(values, gain, values)

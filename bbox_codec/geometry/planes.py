@@ -16,6 +16,8 @@ Planes = NDArray[Any]
 
 FEW_BOXES = 1024  # up to here, NumPy takes longer to set up a broadcast than to do the work
 
+_FEW_VALUES = 4 * FEW_BOXES
+
 _add, _maximum, _minimum = np.add, np.maximum, np.minimum
 _ZERO = np.array(0, np.float32)
 _HALF = np.array(0.5, np.float32)
@@ -68,7 +70,7 @@ def clamp(planes: Planes, high: Planes, low: Planes = _ZERO, out: Planes | None 
 
     Either way, `planes` is changed.
     """
-    if planes.size > 4 * FEW_BOXES and high.shape[1] == 1:
+    if planes.size > _FEW_VALUES and high.shape[1] == 1:
         return planes.clip(low, high, out=out)  # one pass, but vectorised for constant limits only
     clamped: Planes = _minimum(_maximum(planes, low, out=planes), high, out=out)
     return clamped

@@ -14,6 +14,7 @@ from .sizes import Size
 _ROUNDED_GAINS = 0.01  # a letterbox rounds its sides, so its two gains can differ by this much
 # Operands that are this long need no broadcast, which takes NumPy longer than a frame's work.
 _BOX_VALUES = 4 * 300
+_KEPT_VALUES = 4 * 50  # up to here, slicing the operands is a large part of the work
 _POINT_VALUES = 3 * 17 * 24
 
 
@@ -25,7 +26,8 @@ class Unmapping:
         self.placement = placement
         self._gain, self._pad = columns_of(placement, 4)
         self._limits = planes.sides_of(size)
-        self._box_operands = _repeated([placement.gain, placement.pad, size], _BOX_VALUES)
+        self._box_operands = _repeated([placement.gain, placement.pad, (0, 0), size], _BOX_VALUES)
+        self._operands_by_count: dict[int, list[Floats]] = {}
 
     def boxes(self, corners: Floats) -> Floats:
         """From x1, y1, x2 and y2 of one box after another to rows in source pixels, clamped."""
@@ -33,10 +35,16 @@ class Unmapping:
         rows = corners.reshape(-1, 4)
         if count > _BOX_VALUES:
             return self._many_boxes(rows.T.copy()).T
-        gain, pad, limits = self._box_operands
-        unplace(corners, gain[:count], pad[:count])
-        planes.clamp(corners, limits[:count], out=corners)
+        gain, pad, zeros, limits = self._operands_by_count.get(count) or self._operands(count)
+        unplace(corners, gain, pad)
+        planes.clamp(corners, limits, zeros, corners)
         return rows
+
+    def _operands(self, count: int) -> list[Floats]:
+        operands = [operand[:count] for operand in self._box_operands]
+        if count <= _KEPT_VALUES:
+            self._operands_by_count[count] = operands
+        return operands
 
     def _many_boxes(self, xyxy: Floats) -> Floats:
         unplace(xyxy, self._gain, self._pad)
@@ -79,7 +87,7 @@ class Unmapping:
 
 
 def _repeated(patterns: Sequence[Sequence[float]], length: int) -> tuple[Floats, ...]:
-    """Each pattern over and over. The start of one fits any count, so no cache is by count."""
+    """Each pattern over and over. The start of one fits any count."""
     rows = np.array(patterns, np.float32)
     return tuple(np.tile(rows, length // rows.shape[1]))
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .._floats import without_float_warnings
 from .._native.wire import count_finite
 from ..detections import Detections, adopt
 from ..errors import FormatError
@@ -25,7 +26,7 @@ def upright_boxes(unpacked: Floats) -> Detections:
     return adopt(unpacked[:4].T, unpacked[4], unpacked[5].view(_INT32), None)
 
 
-@np.errstate(over="ignore")
+@without_float_warnings
 def rotated_boxes(records: NDArray[np.uint8], start: int, limits: Floats | None) -> Detections:
     """From a row of bytes for each rotated record, of which the first was at byte `start`."""
     words = records.view(_FLOAT32).T[:7].copy()

@@ -27,7 +27,8 @@ static void pack_anything(const uint8_t *data, size_t size, bool are_planes) {
     float *scores = (float *)take_buffer(&in, 4 * count);
     int32_t *classes = (int32_t *)take_buffer(&in, 4 * count);
     uint8_t *marks = allocate(count), *payload = allocate(BBC_COUNT_SIZE + count * BBC_BOX_SIZE);
-    bbc_mark_boxes_with_area(corners, are_planes, count, marks);
+    bool all_have_area = bbc_mark_boxes_with_area(corners, are_planes, count, marks);
+    CHECK(all_have_area == !(count && memchr(marks, 0, count)));
     OBSERVE(marks, count);
     bbc_result result =
         observed(bbc_pack_boxes(corners, are_planes, scores, classes, count, payload));

@@ -16,8 +16,6 @@ Planes = NDArray[Any]
 
 FEW_BOXES = 1024  # up to here, NumPy takes longer to set up a broadcast than to do the work
 
-_FEW_VALUES = 4 * FEW_BOXES
-
 _add, _maximum, _minimum = np.add, np.maximum, np.minimum
 _ZERO = np.array(0, np.float32)
 _HALF = np.array(0.5, np.float32)
@@ -65,13 +63,17 @@ def xyxy_to_cxcywh(planes: Planes) -> None:
     planes[:2] += planes[2:4] * 0.5
 
 
-def clamp(planes: Planes, high: Planes, low: Planes = _ZERO, out: Planes | None = None) -> Planes:
-    """Limits the values to low..high. The result is a new array, unless `out` is given.
+def clamp(
+    planes: Planes, high: Planes, low: Planes | None = None, out: Planes | None = None
+) -> Planes:
+    """Limits the values to low..high, or 0..high. The result is a new array, unless `out` is given.
 
     Either way, `planes` is changed.
     """
-    if planes.size > _FEW_VALUES and high.shape[1] == 1:
-        return planes.clip(low, high, out=out)  # one pass, but vectorised for constant limits only
+    if low is None:
+        low = _ZERO
+        if planes.size > 4 * FEW_BOXES and high.shape[1] == 1:
+            return planes.clip(low, high, out=out)  # one pass, vectorised for constant limits only
     clamped: Planes = _minimum(_maximum(planes, low, out=planes), high, out=out)
     return clamped
 

@@ -1,5 +1,6 @@
 """One payload to detections."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ class _Scratch(native.Unpacker):
 
 
 # A call takes one out while it works, so no two threads ever share one.
-_idle_scratch: list[_Scratch] = []
+_idle_scratch: deque[_Scratch] = deque()  # a list would free its memory each time it emptied
 
 
 def decode(

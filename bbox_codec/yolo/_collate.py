@@ -28,8 +28,10 @@ def collate(samples: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(images[0], torch.Tensor):
         return np.stack(images), *rest
+    from ._shared_memory import stack  # which imports torch
+
     tensors = [part if isinstance(part, list) else torch.from_numpy(part) for part in rest]
-    return torch.utils.data.default_collate(list(images)), *tensors
+    return stack(images), *tensors
 
 
 def _table(labels: Sequence[Any]) -> Floats:

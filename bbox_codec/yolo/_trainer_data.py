@@ -57,6 +57,8 @@ class TrainerData:
     def collate_fn(items: Sequence[Item]) -> Item:
         import torch
 
+        from ._shared_memory import stack
+
         batch: Item = {}
         for key in items[0]:
             values = [item[key] for item in items]
@@ -67,7 +69,7 @@ class TrainerData:
             else:
                 widest = np.result_type(*{value.dtype for value in values})
                 tensors = [torch.from_numpy(value.astype(widest, copy=False)) for value in values]
-                batch[key] = torch.utils.data.default_collate(tensors)  # into shared memory
+                batch[key] = stack(tensors)
         counts = [len(item["cls"]) for item in items]
         owners = np.arange(len(items), dtype=np.float32).repeat(counts)
         batch["batch_idx"] = torch.from_numpy(owners)

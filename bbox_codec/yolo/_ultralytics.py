@@ -11,6 +11,7 @@ from .._io import replacing
 from ._augment import LIMITS, Augment
 from ._dataset import Dataset
 from ._trainer_data import TrainerData
+from ._trainer_loader import TrainerLoader
 
 _yolo: Any = import_module("ultralytics.models.yolo")
 
@@ -32,8 +33,6 @@ class _WithOurData:
     args: Any
     data: dict[str, Any]
     save_dir: pathlib.Path
-    start_epoch: int
-    train_loader: Any
 
     def build_dataset(self, img_path: Any, mode: str = "train", batch: int | None = None) -> Any:
         if mode != "train":
@@ -55,10 +54,13 @@ class _WithOurData:
             warnings.warn(message, stacklevel=2)
         return TrainerData(dataset, self.args.mask_ratio, self.args.overlap_mask)
 
-    def resume_training(self, checkpoint: Any) -> None:
-        super().resume_training(checkpoint)  # type: ignore[misc]
-        # Only once: these workers read ahead across epochs, and their streams simply go on.
-        self.train_loader.dataset.dataset.set_epoch(self.start_epoch)
+    def get_dataloader(
+        self, dataset_path: Any, batch_size: int = 16, rank: int = 0, mode: str = "train"
+    ) -> Any:
+        theirs = super().get_dataloader(dataset_path, batch_size, rank, mode)  # type: ignore[misc]
+        if mode != "train":
+            return theirs
+        return TrainerLoader(theirs, self.args.seed, lambda: getattr(self, "epoch", 0))
 
     def _write_config(self, pictures: Any) -> pathlib.Path:
         """The user's config may be relative to Ultralytics' settings. This one is as resolved."""

@@ -31,15 +31,28 @@ def averages(items):
     return dict(zip(["brightness", "objects"], np.mean(rows, axis=0)))
 
 
+def config_of(task):
+    return {"names": [f"class {i}" for i in range(80)]} | (POSE if task == "pose" else {})
+
+
+def write_data_set(folder, task, count):
+    """Returns its config's path."""
+    data_set(folder, count)
+    if task != "detect":
+        for path in (folder / "labels").iterdir():
+            path.write_text("\n".join(row_for(task, *row) for row in bc.yolo.read_labels(path)))
+    lines = [f"{key}: {value}" for key, value in config_of(task).items()]
+    (folder / "data.yaml").write_text("\n".join([*lines, "train: images", "val: images"]))
+    return folder / "data.yaml"
+
+
 def data_sets(folder, task):
-    for path in (data_set(folder, SAMPLES) / "labels").iterdir():
-        path.write_text("\n".join(row_for(task, *row) for row in bc.yolo.read_labels(path)))
-    config = {"names": [f"class {i}" for i in range(80)]} | (POSE if task == "pose" else {})
-    lines = [f"{key}: {value}" for key, value in config.items()]
-    (folder / "data.yaml").write_text("\n".join([*lines, "train: images"]))
+    write_data_set(folder, task, SAMPLES)
     options = {"task": task, "cache": "ram"}
-    ours = TrainerData(bc.yolo.Dataset(folder, augment=bc.yolo.Augment(), seed=0, **options))
-    theirs = YOLODataset(str(folder / "images"), hyp=get_cfg(), data=config, **options)
+    ours = TrainerData(
+        bc.yolo.Dataset(folder, "train", augment=bc.yolo.Augment(), seed=0, **options)
+    )
+    theirs = YOLODataset(str(folder / "images"), hyp=get_cfg(), data=config_of(task), **options)
     steps = theirs.transforms.transforms
     steps[:] = [step for step in steps if type(step).__name__ != "Albumentations"]  # we run none
     return ours, theirs

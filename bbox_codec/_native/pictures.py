@@ -49,13 +49,13 @@ def warp_picture(
     checked(lib.bbc_warp_picture(*source, *target, [warp]))
 
 
-def adjust_hsv(picture: Pixels, hue: float, saturation: float, value: float) -> Pixels:
-    """New RGB planes, with the hue turned by 0 to 1 of the circle and two gains of 0 to 2."""
+def adjust_hsv(picture: Pixels, hue: float, saturation: float, value: float, out: Pixels) -> None:
+    """Fills other RGB planes, with the hue turned by 0 to 1 of the circle and gains of 0 to 2."""
     width, height = size_of_planes(picture)
-    out = np.empty(picture.shape, np.uint8)
+    if size_of_planes(out) != (width, height):
+        raise RuntimeError(f"expected planes of shape {picture.shape}, found {out.shape}")
     source = pointer(np.ascontiguousarray(picture)), width * height
     checked(lib.bbc_adjust_hsv(*source, hue, saturation, value, pointer(out)))
-    return out
 
 
 def size_of_planes(picture: Pixels) -> tuple[int, int]:

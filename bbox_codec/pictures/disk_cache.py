@@ -8,11 +8,11 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 
-import numpy as np
 from isal.isal_zlib import crc32
 
 from .._io import Path, cache_folder, replacing
 from ..geometry import Fit, Size
+from . import recycling
 from .description import Description
 from .files import Picture
 
@@ -95,13 +95,15 @@ class DiskCache:
 def _read_entry(entry: str, stamp: Stamp, size: Size) -> Picture | None:
     """None if it is missing, damaged or out of date."""
     try:
-        data = np.fromfile(entry, np.uint8)
-        *stored_stamp, format, width, height, orientation, checksum = _HEADER.unpack_from(data.data)
-        pixels = data[_HEADER.size :]
-        if tuple(stored_stamp) != stamp or crc32(pixels.data) != checksum:
-            return None
-        description = Description(format.rstrip(b"\0").decode(), (width, height), orientation)
-        fit = Fit.of(description.size, size)
-        return Picture(pixels.reshape(3, fit.height, fit.width), description)
+        with open(entry, "rb", buffering=0) as file:
+            header = _HEADER.unpack(file.read(_HEADER.size))
+            *stored_stamp, format, width, height, orientation, checksum = header
+            if tuple(stored_stamp) != stamp:
+                return None
+            description = Description(format.rstrip(b"\0").decode(), (width, height), orientation)
+            fit = Fit.of(description.size, size)
+            pixels = recycling.empty((3, fit.height, fit.width))
+            is_whole = file.readinto(pixels.data) == pixels.nbytes and not file.read(1)
+        return Picture(pixels, description) if is_whole and crc32(pixels.data) == checksum else None
     except (OSError, ValueError, struct.error):
         return None

@@ -1,15 +1,17 @@
 """Decoding picture files, and scaling them to a training size."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image
 
 from ..geometry import Fit, Size
-from . import headers, losses
+from . import headers, losses, recycling
 from .description import Description, Source
 
 Pixels = NDArray[np.uint8]
@@ -40,8 +42,7 @@ def _decode(source: Source, long_side: int | None) -> tuple[Pixels, Description]
     data = headers.bytes_of(source)
     description = headers.describe(source, data)
     if description.format == "jpeg" and losses.has_its_ending(data):
-        flags = _REDUCED.get(_reduction(description.stored_size, long_side), cv2.IMREAD_COLOR)
-        pixels = _with_opencv(data, flags)
+        pixels = _jpeg(data, description, _reduction(description.stored_size, long_side))
         if pixels is not None:
             return pixels, description
     with headers.opened(source, data) as header:
@@ -60,6 +61,18 @@ def _reduction(size: Size, long_side: int | None) -> int:
     # A remainder would shift the picture against its labels.
     exact = (factor for factor in _REDUCED if width % factor == height % factor == 0)
     return next((factor for factor in exact if factor <= most), 1)
+
+
+def _jpeg(data: bytes, description: Description, reduction: int) -> Pixels | None:
+    """simplejpeg is a tenth faster than OpenCV, but turns nothing and refuses some sound files."""
+    if description.orientation == 1 and reduction == 1:
+        with suppress(ValueError, KeyError):
+            if simplejpeg.decode_jpeg_header(data)[2] == "YCbCr":
+                width, height = description.stored_size
+                pixels = recycling.empty((height, width, 3))
+                simplejpeg.decode_jpeg(data, "BGR", buffer=pixels)
+                return pixels
+    return _with_opencv(data, _REDUCED.get(reduction, cv2.IMREAD_COLOR))
 
 
 def _with_opencv(data: bytes, flags: int) -> Pixels | None:
@@ -91,11 +104,11 @@ def read_picture(source: Source) -> Pixels:
     Raises:
         FormatError: if it is missing, damaged, too large, or of a kind that we cannot read.
     """
-    return _rgb_planes(decode(source)[0])
+    bgr, _ = decode(source)
+    return _as_rgb_planes(bgr, np.empty((3, *bgr.shape[:2]), np.uint8))
 
 
-def _rgb_planes(bgr: Pixels) -> Pixels:
-    planes = np.empty((3, *bgr.shape[:2]), np.uint8)
+def _as_rgb_planes(bgr: Pixels, planes: Pixels) -> Pixels:
     cv2.split(bgr, list(planes[::-1]))
     return planes
 
@@ -105,12 +118,16 @@ def resized(pixels: Pixels, size: Size) -> Pixels:
     if pixels.shape[1::-1] == size:
         return pixels
     method = cv2.INTER_AREA if pixels.shape[1] > 2 * size[0] else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)
+    out = recycling.empty((*size[::-1], *pixels.shape[2:]))
+    return np.asarray(cv2.resize(pixels, size, out, interpolation=method))
 
 
-def load(source: Source, size: Size) -> Picture:
-    """The picture scaled to fit within `size`."""
+def load(source: Source, size: Size, will_be_kept: bool = False) -> Picture:
+    """The picture scaled to fit within `size`. One that is kept takes no spare memory."""
     pixels, description = _decode(source, max(size))
-    planes = _rgb_planes(resized(pixels, Fit.of(description.size, size).size))
+    bgr = resized(pixels, Fit.of(description.size, size).size)
+    shape = 3, *bgr.shape[:2]
+    planes = np.empty(shape, np.uint8) if will_be_kept else recycling.empty(shape)
+    _as_rgb_planes(bgr, planes)
     planes.flags.writeable = False  # it may be cached, and a user's own step must not spoil it
     return Picture(planes, description)

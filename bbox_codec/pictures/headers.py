@@ -16,7 +16,9 @@ from .description import MAX_FILE_SIZE, Description, Source
 JPEG_FORMATS = ("JPEG", "MPO")
 JPEG_START = b"\xff\xd8\xff"
 _ORIENTATION_TAG = 0x0112
-_HEAD_SIZE = 2**17  # EXIF comes before the pixels, after at most a thumbnail or a colour profile
+_HEAD_SIZE = 2**13  # which holds a plain JPEG's tables and colour profile
+_EXIF_MARKER = 0xE1
+_PIXELS_MARKER = 0xDA
 # Sound files that neither library reads, by a mark in their first bytes.
 _UNREAD_KINDS = {
     b"ftyphei": "HEIC",
@@ -72,17 +74,17 @@ def opened(source: Source, data: bytes | None = None) -> Iterator[Image.Image]:
 
 def _head_of(path: Source) -> bytes:
     with suppress(OSError), open(path, "rb") as file:
-        return file.read(16)
+        return file.read(_HEAD_SIZE)
     return b""
 
 
 def describe(source: Source, data: bytes | None = None) -> Description:
     """`data` is the file's content, if that has been read already."""
     data = source if isinstance(source, bytes) else data
-    if data and (plain := _plain_jpeg(data)):
-        return plain
     if data is None and not os.path.isfile(source):
         bytes_of(source)  # which words the error, and does not wait for a pipe
+    if plain := _plain_jpeg(_head_of(source) if data is None else data):
+        return plain
     with opened(source, data) as header:
         format = "jpeg" if header.format in JPEG_FORMATS else str(header.format).lower()
         return Description(format, stored_size(header), orientation_of(header))
@@ -90,7 +92,7 @@ def describe(source: Source, data: bytes | None = None) -> Description:
 
 def _plain_jpeg(data: bytes) -> Description | None:
     """Most pictures are these, and Pillow would take ten times as long."""
-    if not data.startswith(JPEG_START) or data.find(b"Exif\0", 0, _HEAD_SIZE) >= 0:
+    if not data.startswith(JPEG_START) or _may_have_exif(data):
         return None
     try:
         height, width, *_ = simplejpeg.decode_jpeg_header(data)
@@ -98,6 +100,17 @@ def _plain_jpeg(data: bytes) -> Description | None:
         return None
     is_small_enough = width * height <= (Image.MAX_IMAGE_PIXELS or width * height)
     return Description("jpeg", (width, height)) if is_small_enough else None
+
+
+def _may_have_exif(jpeg: bytes) -> bool:
+    """Steps over the segments before the pixels. Each has 0xFF, a marker and its own length."""
+    start = 2
+    while start + 4 <= len(jpeg) and jpeg[start] == 0xFF:
+        marker = jpeg[start + 1]
+        if marker in (_EXIF_MARKER, _PIXELS_MARKER, 0xFF):  # the last is padding, without a length
+            return marker != _PIXELS_MARKER
+        start += 2 + int.from_bytes(jpeg[start + 2 : start + 4], "big")
+    return True
 
 
 def orientation_of(header: Image.Image) -> int:

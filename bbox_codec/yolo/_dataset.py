@@ -33,7 +33,6 @@ from ._samples import Sample, SampleSize, width_and_height
 MAX_IMAGE_SIZE = 8192
 _MOST_RECENT = 32
 _FEWEST_RECENT = 8
-_LARGEST_HEAP_BLOCK = 31 * 2**20  # that glibc learns from
 
 
 class Dataset:
@@ -140,7 +139,6 @@ class Dataset:
         number = self._number(index)
         if self._controls.refresh():
             self._recent.clear()  # so that an epoch does not depend on the one before
-            _keep_freed_memory()
         sample = self._sample(number)
         if self.augment is None:
             made = steps.letterbox(sample, self.image_size)
@@ -258,14 +256,6 @@ def _without_mosaic(augment: Augment) -> Augment:
     closed.mosaic = 0
     closed.mixup = 0
     return closed
-
-
-def _keep_freed_memory() -> None:
-    """Stops each sample's buffers from going back to the system, to be faulted in afresh.
-
-    glibc keeps up to twice the largest block that it has seen freed. This one is never touched.
-    """
-    np.empty(_LARGEST_HEAP_BLOCK, np.uint8)
 
 
 def _refuse_several_splits(index: DatasetIndex) -> None:

@@ -35,7 +35,8 @@ class Pictures:
             raise ValueError(
                 f"cache='ram' needs over {needed / 1e9:.0f} GB of memory: use cache='disk'"
             )
-        self.index, self._in_ram = with_each_picture(self.index, self._decoded, skips)
+        decode = partial(self._decoded, will_be_kept=True)
+        self.index, self._in_ram = with_each_picture(self.index, decode, skips)
 
     def __getitem__(self, number: int) -> Picture:
         if self._in_ram:
@@ -49,6 +50,6 @@ class Pictures:
     def describe(self, number: int) -> Description:
         return self._in_ram[number].description if self._in_ram else self.index.describe(number)
 
-    def _decoded(self, number: int) -> Picture:
+    def _decoded(self, number: int, will_be_kept: bool = False) -> Picture:
         with self.index.about(number):
-            return files.load(self.index.picture_source(number), self._size)
+            return files.load(self.index.picture_source(number), self._size, will_be_kept)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._native.pictures import Sampling, scale_picture, size_of_planes, warp_picture
 from ..geometry import Size
+from ..pictures import recycling
 from ..pictures.files import Pixels
 from ._samples import GREY, Matrix, Scene
 
@@ -43,14 +44,21 @@ def warped(scene: Scene, matrix: Matrix, size: Size) -> Pixels:
     return _scaled(scene, matrix, size)
 
 
-def _grey(size: Size) -> Pixels:
+def new_image(size: Size) -> Pixels:
+    """Three planes, with values left over from earlier ones."""
     width, height = size
-    return np.full((3, height, width), GREY, np.uint8)
+    return recycling.empty((3, height, width))
+
+
+def _grey(size: Size) -> Pixels:
+    image = new_image(size)
+    image.fill(GREY)
+    return image
 
 
 def _projected(scene: Scene, matrix: Matrix, size: Size) -> Pixels:
     between_centres = _TO_CENTRES @ matrix @ _FROM_CENTRES
-    out = np.empty((3, size[1], size[0]), np.uint8)
+    out = new_image(size)
     border: Any = GREY
     for plane, target in zip(pasted(scene), out):
         cv2.warpPerspective(plane, between_centres, size, target, borderValue=border)

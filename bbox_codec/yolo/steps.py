@@ -16,7 +16,7 @@ from .. import annotations
 from .._native.pictures import adjust_hsv, size_of_planes
 from ..annotations import Annotations
 from ..geometry import Fit, Size
-from ..pictures.files import resized
+from ..pictures.files import Pixels, resized
 from . import _moves, _pixels
 from ._albumentations import albumentations
 from ._samples import GREY as GREY
@@ -161,8 +161,9 @@ def mixup(sample: Sample, other: Sample, weight: float) -> Sample:
     """
     first = _pixels.stacked(sample[0])
     second = _pixels.stacked(other[0])
-    blend = np.asarray(cv2.addWeighted(first, weight, second, 1 - weight, 0), np.uint8)
-    return blend.reshape(sample[0].shape), _moves.joined(sample, other)
+    blend = _image_like(sample)
+    cv2.addWeighted(first, weight, second, 1 - weight, 0, _pixels.stacked(blend))
+    return blend, _moves.joined(sample, other)
 
 
 def hsv(sample: Sample, hue: float, saturation: float, value: float) -> Sample:
@@ -184,7 +185,9 @@ def hsv(sample: Sample, hue: float, saturation: float, value: float) -> Sample:
         raise ValueError(
             f"expected a hue and two gains from 0 to 2, found {hue}, {saturation} and {value}"
         )
-    return adjust_hsv(sample[0], hue % 1, saturation, value), sample[1]
+    image = _image_like(sample)
+    adjust_hsv(sample[0], hue % 1, saturation, value, image)
+    return image, sample[1]
 
 
 def flip_left_right(sample: Sample) -> Sample:
@@ -199,8 +202,9 @@ def flip_left_right(sample: Sample) -> Sample:
     Raises:
         ValueError: for keypoints without a `flip_idx`.
     """
-    image = np.asarray(cv2.flip(_pixels.stacked(sample[0]), 1), np.uint8)
-    return image.reshape(sample[0].shape), _moves.mirrored(sample, axis=0)
+    image = _image_like(sample)
+    cv2.flip(_pixels.stacked(sample[0]), 1, _pixels.stacked(image))
+    return image, _moves.mirrored(sample, axis=0)
 
 
 def flip_up_down(sample: Sample) -> Sample:
@@ -215,4 +219,10 @@ def flip_up_down(sample: Sample) -> Sample:
     Raises:
         ValueError: for keypoints without a `flip_idx`.
     """
-    return sample[0][:, ::-1].copy(), _moves.mirrored(sample, axis=1)
+    image = _image_like(sample)
+    image[...] = sample[0][:, ::-1]
+    return image, _moves.mirrored(sample, axis=1)
+
+
+def _image_like(sample: Sample) -> Pixels:
+    return _pixels.new_image(size_of_planes(sample[0]))

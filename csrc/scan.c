@@ -63,12 +63,17 @@ static float score_of(const scanner *scan, const cell_scale *scale, float value)
     }
 }
 
+static void fail(scanner *scan, enum bbc_fault code, size_t position) {
+    if (!scan->failure) /* the first is the one to report */
+        scan->failure = fault(code, position);
+}
+
 static size_t label_of(scanner *scan, size_t cell) {
     float label = read_value(&scan->labels, cell, 0);
     bool in_range = label > -0.5f && label + 0.5 < scan->options.label_limit;
     size_t whole = in_range ? (size_t)(label + 0.5) : 0;
     if (!in_range || fabs(label - (double)whole) > scan->options.label_tolerance)
-        scan->failure = fault(BBC_MISMATCH, scan->first_position + cell);
+        fail(scan, BBC_MISMATCH, scan->first_position + cell);
     return whole;
 }
 
@@ -93,7 +98,7 @@ static void offer(scanner *scan, const cell_scale *scale, size_t channel, float 
         return;
     size_t position = scan->first_position + scale->cell;
     if (scan->options.activation == BBC_PROBABILITY && MAX(scale->factor, value) > MAX_PROBABILITY)
-        scan->failure = fault(BBC_TOO_LARGE, position);
+        fail(scan, BBC_TOO_LARGE, position);
     size_t channel_or_label = scan->options.labels ? label_of(scan, scale->cell) : channel;
     if (!is_wanted(scan, channel_or_label))
         return;

@@ -235,10 +235,11 @@ def _check_model_size(sample: _Sample, centres: Floats, unit: Unit, reader: Read
     if _follows_grid(sample, as_given, unit, model_size, strides):
         return
     stated = "{}x{}".format(*model_size)
-    for size in _sizes_with_as_many_cells(model_size, strides):
-        if _follows_grid(sample, as_given, unit, size, strides):
-            fitting = "{}x{}".format(*size)
-            raise FormatError(f"the boxes are of a {fitting} model, not {stated}: {_SIZE_ADVICE}")
+    others = _sizes_with_as_many_cells(model_size, strides)
+    if fitting := [size for size in others if _follows_grid(sample, as_given, unit, size, strides)]:
+        best = min(fitting, key=lambda size: _usual_offset(sample, as_given, unit, size, strides))
+        found = "{}x{}".format(*best)
+        raise FormatError(f"the boxes are of a {found} model, not {stated}: {_SIZE_ADVICE}")
     if sample.share((abs(centres - 0.5) > 0.5 + _FAR_OUTSIDE).any(axis=0)) > 0.2:
         raise FormatError(f"found many centres far outside the model's {stated}: {_SIZE_ADVICE}")
 
@@ -257,16 +258,24 @@ def _follows_grid(
     sample: _Sample, centres: Floats, unit: Unit, size: Size, strides: Sequence[int]
 ) -> bool:
     """Whether the finest level's centres lie near their own cells, in a model of this size."""
+    longer_side = max(grid_at(strides[0], size))
+    # Centres that were all in the middle would be a quarter of a side away.
+    return _usual_offset(sample, centres, unit, size, strides) < min(3, longer_side / 8)
+
+
+def _usual_offset(
+    sample: _Sample, centres: Floats, unit: Unit, size: Size, strides: Sequence[int]
+) -> float:
+    """How many cells the finest level's centres lie from their own, in a model of this size."""
     columns, rows = grid_at(strides[0], size)
     is_finest = sample.position < columns * rows
     if is_finest.sum() < _ENOUGH_ROWS:
-        return False
+        return math.inf
     row, column = np.divmod(sample.position[is_finest], columns)
     cells = np.stack([column, row]) + 0.5
     cells_per_unit = np.array([[columns], [rows]]) if unit == "normalized" else 1 / strides[0]
     offsets = abs(centres[:, is_finest] * cells_per_unit - cells).max(axis=0)
-    # Centres that were all in the middle would be a quarter of a side away.
-    return bool(np.median(offsets) < min(3, max(columns, rows) / 8))
+    return float(np.median(offsets))
 
 
 def _check_visibility(sample: _Sample, reader: Reader) -> None:

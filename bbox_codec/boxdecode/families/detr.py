@@ -66,7 +66,7 @@ def _focal(heads: list[Head], options: Options, channels: str) -> Iterator[Match
         maths = DECODED_CENTRES._replace(units=("normalized",))
         yield Match(Layout("joined queries", channels, [Block(roles)]), maths, BEST_CLASS)
     else:
-        yield from selected([RT_DETR, D_FINE], heads)
+        yield from selected([D_FINE] if is_two_scores else [RT_DETR, D_FINE], heads)
 
 
 def _expected_focal(_: Options) -> str:

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageOps
 
 import bbox_codec as bc
 from bbox_codec import geometry
+from bbox_codec.geometry import masks
 
 FORMS = {"xyxy": [10, 20, 40, 80], "xywh": [10, 20, 30, 60], "cxcywh": [25, 50, 30, 60]}
 
@@ -195,3 +197,41 @@ def test_conversion_is_the_same_in_either_memory_order(source, target, first):
     with np.errstate(invalid="ignore"):
         expected = bc.geometry.convert(np.asfortranarray(rows), source, target)
         np.testing.assert_array_equal(bc.geometry.convert(rows, source, target), expected)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_turns_agree_with_pillow(orientation):
+    picture = Image.new("L", (5, 8))
+    picture.putpixel((1, 2), 255)
+    picture.getexif()[0x0112] = orientation
+    turned = np.asarray(ImageOps.exif_transpose(picture))
+    ((row, column),) = np.argwhere(turned)
+    x, y, one = bc.geometry.exif_matrix(orientation) @ [1.5 / 5, 2.5 / 8, 1]
+    height, width = turned.shape
+    assert [x * width, y * height, one] == pytest.approx([column + 0.5, row + 0.5, 1])
+
+
+@pytest.mark.parametrize("margin", [0, 3])
+def test_a_crop_is_the_part_of_a_source_mask_in_its_box(margin):
+    rng = np.random.default_rng(0)
+    on_grid = rng.integers(0, 256, (3, 10, 16), np.uint8)
+    xyxy = np.float32([[7, 11, 40, 29], [30, 20, 20, 10], [0, 0, 90, 50]])
+    frame = (90, 50), bc.Placement((0.6, 0.7), (5, 2)), (64, 40)
+    whole = masks.to_source(on_grid, xyxy, *frame)
+    crops = masks.crops(on_grid, xyxy, [2, 0, 1], *frame, *[margin] * bool(margin))
+    for row, (flags, left, top) in zip([2, 0, 1], crops, strict=True):
+        x1, y1, x2, y2 = xyxy[row].astype(int)
+        assert (left, top) == (x1, y1)
+        np.testing.assert_array_equal(flags, np.pad(whole[row, y1:y2, x1:x2], margin))
+
+
+def test_a_mask_is_cut_to_what_the_model_saw():
+    placement = bc.Placement((2, 2), (-8, -4))  # a crop from (4, 2) to (12, 6)
+    full = np.full((1, 2, 4), 255, np.uint8)
+    (mask,) = masks.to_source(full, np.float32([[0, 0, 20, 9]]), (20, 9), placement, (16, 8))
+    np.testing.assert_array_equal(mask, np.pad(np.ones((4, 8), bool), [(2, 3), (4, 8)]))
+
+
+def test_a_letterbox_keeps_one_pixel_of_a_thin_picture():
+    assert bc.geometry.Fit.of((1, 9000), (64, 64)) == (31, 0, 1, 64)
+    assert bc.geometry.Fit.of((9000, 1), (64, 64)) == (0, 31, 64, 1)

@@ -163,3 +163,73 @@ def test_annotations_select_and_draw_at_any_size():
 def test_what_is_cut_off_leaves_no_trace_in_the_bounds(ring, start):
     points = np.roll(np.reshape(ring, (-1, 2)), start, axis=0)
     assert Polygons.of([[points]]).clipped(SIZE).bounds().tolist() == [[2, 0, 4, 3]]
+
+
+@pytest.mark.parametrize("count", [0, 1, 255, 256, 511])
+def test_a_number_map_has_the_last_object_on_top(count):
+    boxes = np.array([[first, 0, first + 2, 1] for first in range(count)], float).reshape(-1, 4)
+    numbers = Polygons.of_boxes(boxes).number_map((count + 2, 2))
+    assert numbers.dtype == (np.uint8 if count <= 255 else np.int32)
+    assert numbers.tolist() == [[*range(1, count + 1), count, 0], [0] * (count + 2)]
+
+
+@given(seeds, st.integers(0, 4), st.integers(0, 4))
+def test_a_run_of_objects(seed, first, length):
+    objects = random_objects(seed) * 8
+    run = Polygons.of(objects).between(first, first + length)
+    assert listed(run) == listed(objects[first : first + length])
+    assert len(run.points) == run.part_starts[-1]
+
+
+def test_a_part_without_points_has_no_area():
+    triangle = [1, 1, 4, 1, 1, 5]
+    assert Polygons.of([[[], triangle, []], [[7, 7]], [triangle]]).areas().tolist() == [6, 0, 6]
+
+
+def test_clipping_from_a_corner():
+    clipped = Polygons.of_boxes(np.array([[1.0, 2, 9, 9]])).clipped((7, 8), (3, 4))
+    assert clipped.bounds().tolist() == [[3, 4, 7, 8]]
+
+
+def test_objects_without_outlines():
+    nothing = Polygons.none_for(2)
+    assert (nothing.points.shape, nothing.part_starts.tolist()) == ((0, 2), [0])
+    assert rings.bridged([]).shape == (0, 2)
+
+
+def test_a_bridged_ring_passes_only_its_bridges_ends_twice():
+    left, right = np.array([[0, 0], [2, 1], [0, 2]]), np.array([[7, 0], [7, 2], [5, 1]])
+    expected = [[0, 0], [2, 1], [5, 1], [7, 0], [7, 2], [5, 1], [2, 1], [0, 2]]
+    assert rings.bridged([left, right]).tolist() == expected
+    assert rings.bridged([left]).tolist() == left.tolist()
+
+
+def test_two_parts_become_one_ring():
+    triangle = [0, 0, 2, 1, 0, 2]
+    joined = rings.as_single_rings(Polygons.of([[], [triangle, triangle], [triangle]]))
+    assert joined.part_counts().tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("ring", "expected"),
+    [
+        ([1, 2, 4, 2, 4, 5, 9, 8, 4, 5, 1, 5, 1, 2], [1, 2, 4, 5]),
+        ([1, 2, 4, 2, 4, 5, 9, 8, 4, 5, 1, 5], [1, 2, 9, 8]),  # a spike is no bridge
+        ([3, 3, 8, 8, 3, 3, 8, 8], [0, 0, 0, 0]),
+    ],
+)
+def test_a_bridge_is_trimmed_from_the_bounds(ring, expected):
+    polygons = Polygons.of([[[0, 0, 5, 0, 0, 5]], [ring]])
+    xyxy = polygons.bounds()
+    rings.trim_bridges(xyxy, polygons, np.array([0, 1]), SIZE)
+    assert xyxy.tolist() == [[0, 0, 5, 5], expected]
+
+
+@given(seeds)
+def test_the_rectangle_in_a_direction(seed):
+    obb = np.random.default_rng(seed).uniform([0, 0, 1, 1, -3], [99, 99, 50, 50, 3], (3, 5))
+    corners = bc.geometry.obb_corners(obb)
+    side_middles = (corners + np.roll(corners, 1, axis=1)) / 2
+    directions = corners[:, 1] - corners[:, 0]
+    around = rings.rectangles_around(Polygons.of_corners(side_middles), directions)
+    np.testing.assert_allclose(around.points.reshape(3, 4, 2), corners, atol=1e-4)

@@ -25,3 +25,38 @@ def test_agrees_with_pycocotools(part, margin):
 def test_bad_text_is_refused(text):
     with pytest.raises(bc.FormatError, match="run lengths"):
         run_lengths.to_mask(run_lengths.unpack(text), (2, 2))
+
+
+@pytest.mark.parametrize(
+    ("counts", "text"),
+    [
+        ([], ""),
+        ([0], "0"),
+        ([15], "?"),
+        ([16], "`0"),
+        ([1, 20, 3, 4], "1d03@"),
+        ([1, 20, 3, 3], "1d03_O"),
+        ([2**59 - 1], "o" * 11 + "?"),
+    ],
+)
+def test_where_a_number_needs_another_character(counts, text):
+    assert run_lengths.pack(np.array(counts, np.int64)) == text
+    assert run_lengths.unpack(text).tolist() == counts
+
+
+@pytest.mark.parametrize("text", ["/", "p0", "0P", "o" * 12 + "0"])
+def test_text_just_outside_the_format(text):
+    with pytest.raises(bc.FormatError, match="packed run lengths"):
+        run_lengths.unpack(text)
+
+
+@pytest.mark.parametrize("counts", [[5], [7], [1, 6], [-1, 1, 6], [2**62] * 4 + [6]])
+def test_runs_must_add_up_to_the_picture(counts):
+    run_lengths.check(np.array([0, 6, 0]), (2, 3))
+    with pytest.raises(bc.FormatError, match="add up to 2x3"):
+        run_lengths.check(np.array(counts), (2, 3))
+
+
+def test_a_mask_starts_at_the_top_left_unless_told():
+    assert run_lengths.of_mask(np.ones((1, 1), bool), (2, 3)).tolist() == [0, 1, 5]
+    assert run_lengths.of_mask(np.ones((0, 0), bool)).tolist() == [0]

@@ -135,3 +135,41 @@ def test_describe(capsys):
 def test_errors_say_what_to_change(decode_type, options, heads, cause):
     with pytest.raises(ValueError, match=cause):
         bc.BoxDecoder(decode_type, **{"model_size": MODEL} | options)(heads, *MODEL)
+
+
+@pytest.mark.parametrize("scores", ["logit", "probability"])
+def test_each_level_has_its_own_thousand_proposals(scores):
+    def level(side, score):
+        value = planted.logit(score) if scores == "logit" else score
+        return [
+            np.full((1, depth, side, side), fill, np.float32)
+            for depth, fill in [(3, value), (12, 0)]
+        ]
+
+    options = {"strides": [4, 8], "iou_threshold": 1, "top_k": None, "scores": scores}
+    found = bc.BoxDecoder("rcnn-stage1", (160, 160), **options)(
+        level(40, 0.9) + level(20, 0.6), 160, 160
+    )
+    np.testing.assert_allclose(found.score, np.repeat([0.9, 0.6], 1000), rtol=1e-6)
+
+
+def test_only_the_wanted_classes_that_exist():
+    for classes, count in ([1, 5, 2**31 - 1], 1), ([0, 2], 0), ([9], 0), ([], 0):
+        assert len(bc.BoxDecoder("yolov8", MODEL, classes=classes)(EXPORTED, *MODEL)) == count
+
+
+def test_an_error_names_the_cell():
+    table = EXPORTED.copy()
+    table[0, 5, 336] = 2
+    with pytest.raises(bc.FormatError, match="above 1.05 at position 336"):
+        bc.BoxDecoder("yolov8", MODEL)(table, *MODEL)
+
+
+@pytest.mark.parametrize("name", ["numpy", "__array__", "__dlpack__"])
+def test_any_tensor_that_gives_an_array(name):
+    methods = {
+        name: getattr(EXPORTED, name, lambda: EXPORTED),
+        "__dlpack_device__": EXPORTED.__dlpack_device__,
+    }
+    tensor = type("Tensor", (), {key: staticmethod(method) for key, method in methods.items()})
+    assert len(bc.BoxDecoder("yolov8", MODEL)(tensor(), *MODEL)) == 1

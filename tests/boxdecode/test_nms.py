@@ -95,3 +95,44 @@ def test_values_that_all_change_when_narrowed_keep_their_order():
     boxes = [[0, 0, 9, 9]] * 2
     assert bc.nms(boxes, [0.1, 0.1 + 1e-12], 0.5).tolist() == [1]
     assert bc.nms(boxes, [2, 1], 0.5, class_id=[2**32, 2**33]).tolist() == [0, 1]
+
+
+def test_scores_and_classes_with_gaps():
+    xyxy = np.float32([[0, 0, 9, 9]] * 3)
+    table = np.float32([[0.1, 9], [0.7, 9], [0.5, 9]])
+    classes = np.int32([[1, 0], [0, 0], [1, 0]])
+    assert bc.nms(xyxy, table[:, 0], 0.5, class_id=classes[:, 0]).tolist() == [1, 2]
+
+
+def test_the_ends_of_each_range():
+    xyxy = [[0, 0, 9, 9], [8, 8, 20, 20]]
+    assert bc.nms(xyxy, [2, 1], 0).tolist() == [0]
+    assert bc.nms(xyxy, [2, 1], 1).tolist() == [0, 1]
+    assert bc.nms(xyxy, [2, 1], 1, top_k=0).tolist() == []
+    assert bc.nms([], [], 0.5).dtype == np.int64
+    with pytest.raises(ValueError, match="top_k"):
+        bc.nms(xyxy, [2, 1], 1, top_k=-1)
+
+
+@pytest.mark.parametrize(
+    ("xyxy", "score", "class_id"),
+    [
+        (np.ones((2, 4)), np.ones((2, 1)), None),
+        (np.ones((2, 4)), 1, None),
+        (np.ones((2, 4)), [], None),
+        ([], [1], None),
+        (np.ones((1, 4)), np.ones(4), None),
+        (np.ones((2, 4)), [1, 2], [1]),
+        (np.ones((2, 4)), [1, 2], [1, 2, 3]),
+    ],
+)
+def test_shapes_that_disagree(xyxy, score, class_id):
+    with pytest.raises(ValueError, match="shape"):
+        bc.nms(xyxy, score, 0.5, class_id=class_id)
+
+
+def test_classes_may_be_names():
+    assert bc.nms(np.tile([0, 0, 9, 9], (3, 1)), [3, 2, 1], 0.5, class_id=list("aba")).tolist() == [
+        0,
+        1,
+    ]

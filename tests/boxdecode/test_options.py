@@ -1,6 +1,8 @@
 """Where each option's range ends, and which tensors a decoder takes."""
 
+import contextlib
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -143,3 +145,116 @@ def test_a_batch_takes_a_placement_for_each_frame():
     for wrong_count in given[:1], given * 2:
         with pytest.raises(ValueError):
             decoder.batch(heads, *WIDE_PICTURE, wrong_count)
+
+
+@pytest.mark.parametrize(
+    ("scale", "is_usable"), [(1e-39, False), (2e-38, True), (9e37, True), (1e39, False)]
+)
+def test_a_scale_must_fit_float32(scale, is_usable):
+    with (
+        contextlib.nullcontext() if is_usable else pytest.raises(ValueError, match="positive scale")
+    ):
+        assert (
+            bc.BoxDecoder("yolov8", WIDE_MODEL, quantization=[(scale, 0)]).quantization[0][0]
+            == scale
+        )
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_any_number_of_anchors_may_be_listed_flat(count):
+    decoder = bc.BoxDecoder("yolov5", WIDE_MODEL, anchors=[[3, 5] * count])
+    assert decoder.anchors == (((3, 5),) * count,)
+
+
+def test_the_range_of_priors():
+    priors = bc.BoxDecoder("ssd", WIDE_MODEL, priors=[[-2, 0, 0.001, 2]]).priors
+    assert not priors.flags.writeable
+    wrong_values = [[2.1, 0, 1, 1]], [[0, 0, 0, 1]], [[0, 0, 1, -1]]
+    for wrong in (
+        *wrong_values,
+        [1, 1, 1, 1],
+        [[1] * 5],
+        [[1] * 3],
+        np.ones((0, 4)),
+        np.ones((1, 4, 4)),
+    ):
+        with pytest.raises(ValueError, match="priors.*rows of cx"):
+            bc.BoxDecoder("ssd", WIDE_MODEL, priors=wrong)
+
+
+def test_only_some_options_cannot_be_none():
+    for name in "model_size", "num_keypoints":
+        with pytest.raises((TypeError, ValueError), match=name):
+            bc.BoxDecoder("yolov8", **{"model_size": WIDE_MODEL, name: None})
+
+
+def test_a_repr_has_what_was_changed_but_no_long_lists():
+    decoder = bc.BoxDecoder("ssd", (3, 4), top_k=5, names=["a"], priors=[[1, 1, 1, 1]])
+    assert repr(decoder) == "BoxDecoder('ssd', model_size=(3, 4), top_k=5)"
+
+
+@pytest.mark.parametrize(("width", "height"), [(9, None), (None, 9), (True, 9)])
+def test_half_a_size_is_not_filled_in(width, height):
+    frame = draw_frame(case_named("yolov8 exported"))
+    decoder = bc.BoxDecoder("yolov8", WIDE_MODEL, source_size=(9, 9))
+    for placement in None, bc.Placement():
+        assert decoder(frame.heads, 1, 9, placement).size == (1, 9)
+        with pytest.raises((TypeError, ValueError), match="width"):
+            decoder(frame.heads, width, height, placement)
+
+
+def test_a_placement_must_be_one():
+    frame = draw_frame(case_named("yolov8 exported"))
+    with pytest.raises(TypeError, match="expected a Placement, found tuple"):
+        frame.decoder()(frame.heads, 9, 9, ((1, 1), (0, 0)))
+
+
+@pytest.mark.parametrize(
+    ("head", "cause"),
+    [
+        (np.zeros((1, 9, 672), np.int64), "head 0 is int64"),
+        (np.zeros((1, 9, 672), bool), "floats or integers, found bool"),
+        ("text", "arrays or CPU tensors as heads, found str"),
+        ([[[[[np.zeros(3)]]]]], "found list"),
+    ],
+)
+def test_what_cannot_be_a_head(head, cause):
+    with pytest.raises(TypeError, match=cause):
+        bc.BoxDecoder("yolov8", WIDE_MODEL)(head, 9, 9)
+
+
+def test_missing_quantization_is_counted():
+    frame = draw_frame(case_named("yolov8 levels"), dtype="int8")
+    frame.options["quantization"][4] = None
+    with pytest.raises(ValueError, match="head 4 is int8.* 6 heads, and has 5"):
+        frame.decode()
+    frame.options["quantization"] = [(1, 0)] * 7
+    with pytest.raises(ValueError, match="head 0 is int8.* 6 heads, and has 7"):
+        frame.decode()
+
+
+def test_the_number_of_heads_is_limited():
+    for count, cause in (64, "expects"), (65, "at most 64 heads"):
+        with pytest.raises(bc.FormatError, match=cause):
+            bc.BoxDecoder("detr", WIDE_MODEL)([np.zeros(1, np.float32)] * count, 9, 9)
+
+
+@pytest.mark.parametrize("memory", [storage.channels_first, storage.channels_last])
+def test_views_with_adjacent_values_are_read_where_they_lie(memory):
+    """Each is part of a tensor with one more channel. A copy would take as long as decoding."""
+    axis = 1 if memory is storage.channels_first else 3
+
+    def as_view(head):
+        whole = np.insert(memory(head), 0, 0, axis)
+        return whole[(slice(None),) * axis + (slice(1, None),)]
+
+    frame = draw_frame(case_named("yolov8 levels"), memory=as_view)
+    decoder = frame.decoder()
+    assert_same(decoder(frame.heads, *WIDE_PICTURE), frame.expected)
+    decoder.top_k = 1
+    decoder(frame.heads, *WIDE_PICTURE)
+    tracemalloc.start()
+    decoder(frame.heads, *WIDE_PICTURE)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < frame.heads[0].nbytes / 2

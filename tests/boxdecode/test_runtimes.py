@@ -143,3 +143,35 @@ def test_pyneats_enum_of_types():
     }
     members = enum.Enum("BoxDecodeType", list(expected))
     assert {each.name: bc.BoxDecoder(each, (64, 64)).decode_type for each in members} == expected
+
+
+def nested(head, depth):
+    return nested([head], depth - 1) if depth else head
+
+
+@pytest.mark.parametrize("wrap", [nested, lambda head, depth: nested(sample([head]), depth - 1)])
+def test_outputs_nest_at_most_four_deep(wrap):
+    frame = draw_frame(case_named("yolov8 exported"))
+    check(frame, wrap(frame.heads[0], 4))
+    with pytest.raises(TypeError, match="arrays or CPU tensors"):
+        check(frame, wrap(frame.heads[0], 5))
+
+
+@pytest.mark.parametrize("names", [["scores", "a"], ["a", "boxes"], ["boxes", "dets"]])
+def test_names_that_do_not_tell_both_roles_are_not_used(names):
+    frame = draw_frame(case_named("detr queries"))
+    check(frame, dict(zip(names, frame.heads)))
+
+
+def test_a_role_that_is_named_twice_is_not_guessed():
+    logits, boxes = draw_frame(case_named("detr queries")).heads
+    with pytest.raises(bc.FormatError, match="expects"):
+        bc.BoxDecoder("detr", (9, 9))({"logits": logits, "scores": logits, "boxes": boxes}, 9, 9)
+
+
+def test_a_named_batch_keeps_its_names():
+    frame = draw_frame(case_named("yolov8 EfficientNMS"))
+    names = ["num_dets", "det_boxes", "det_scores", "det_classes"]
+    doubled = [(name, np.concatenate([head, head])) for name, head in zip(names, frame.heads)]
+    _, second = frame.decoder().batch(dict(reversed(doubled)), *WIDE_PICTURE)
+    assert_same(second, frame.expected)

@@ -81,3 +81,54 @@ def test_too_many_kinds_of_prior_are_refused():
     decoder = bc.BoxDecoder("ssd", (64, 64), priors=np.full((33 * 5, 4), 0.1), recipe="nvidia")
     with pytest.raises(bc.FormatError, match="at most 64 anchors or priors"):
         decoder(heads, 64, 64)
+
+
+@each_recipe
+def test_every_prior(name):
+    """Random frames light only a few of the thousands."""
+    frame = frame_of(name, num_classes=1, order=storage.by_role)
+    recipe = RECIPES[name]
+    heads = [np.zeros_like(head) for head in frame.heads[:6]]
+    heads += [np.full_like(head, 3) for head in frame.heads[6:]]
+    side = frame.model.size[0]
+    decoder = bc.BoxDecoder("ssd", (side, side), iou_threshold=1, top_k=None)
+    found = decoder(heads, side, side).xyxy
+    expected = bc.geometry.convert(recipe.listed_priors() * side, "cxcywh", "xyxy").clip(0, side)
+    assert found.shape == expected.shape
+    np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected, axis=0), atol=1e-3)
+
+
+def is_refused(shapes, priors, recipe="torchvision"):
+    heads = [np.zeros(shape, np.float32) for shape in shapes]
+    options = {"priors": np.full((priors, 4), 0.1), "recipe": recipe, "channels": "first"}
+    try:
+        bc.BoxDecoder("ssd", (64, 64), **options)(heads, 64, 64)
+    except bc.FormatError:
+        return True
+    return False
+
+
+def test_shapes_that_priors_cannot_explain():
+    one_level = [(1, 8, 3, 3), (1, 6, 3, 3)]
+    assert not is_refused(one_level, 18)
+    assert is_refused(one_level, 17) and is_refused(one_level, 19)
+    assert is_refused(one_level, 18, recipe=None)
+    assert is_refused([*one_level, (1, 6, 3, 3)], 18)
+    assert is_refused([(1, 8, 3, 3), (1, 2, 3, 3)], 18)  # only a background
+    assert is_refused([(1, 8, 3, 3), (1, 7, 3, 3)], 18)
+    assert is_refused([(1, 6, 3, 3), (1, 9, 3, 3)], 9)
+    assert is_refused([*one_level, (1, 8, 1, 1), (1, 10, 1, 1)], 20)
+
+    tables = [(1, 4, 18), (1, 2, 18)]
+    assert not is_refused(tables, 18)
+    assert is_refused(tables, 17) and is_refused(tables, 19)
+    assert is_refused(tables, 18, recipe=None)
+    assert is_refused([(1, 4, 18), (1, 1, 18)], 18)
+
+
+def test_another_recipe_needs_its_own_priors():
+    frame = frame_of("SSDlite 320")
+    assert_same(decoded(frame, frame.heads, recipe="torchvision"), frame.expected)
+    for recipe in "nvidia", "tensorflow":
+        with pytest.raises(bc.FormatError, match="`priors`"):
+            decoded(frame, frame.heads, recipe=recipe)

@@ -200,20 +200,21 @@ def diff_of(path, original, mutated):
     return "".join(difflib.unified_diff(before, after, f"a/{path}", f"b/{path}", n=2))
 
 
-def surviving_diffs(copy, mutants):
+def count_survivors(copy, mutants):
     areas = sorted({mutant.area for mutant in mutants})
     timeouts = {area: checked_timeout(copy, area) for area in areas}
-    diffs = []
+    survivors = 0
     for number, mutant in enumerate(mutants, 1):
         original = (copy / mutant.path).read_text()
         operator = plugins.get_operator(mutant.operator)()
         mutated = mutate_code(original, operator, mutant.occurrence)
         survived = passes_with(copy, mutant.area, mutant.path, mutated, timeouts[mutant.area])
-        if survived:
-            diffs.append(diff_of(mutant.path, original, mutated))
         verdict = "SURVIVED" if survived else "caught"
         print(f"{number:4} {verdict:8} {mutant.path} {mutant.operator}", flush=True)
-    return diffs
+        if survived:
+            survivors += 1
+            print(diff_of(mutant.path, original, mutated), flush=True)
+    return survivors
 
 
 def main():
@@ -227,11 +228,9 @@ def main():
     mutants = draw_sample(arguments.seed, arguments.count)
     with tempfile.TemporaryDirectory(prefix="mutants-") as folder:
         copy_project(Path(folder))
-        survivors = surviving_diffs(Path(folder), mutants)
+        survivors = count_survivors(Path(folder), mutants)
 
-    for diff in survivors:
-        print(f"\n{diff}", end="")
-    caught = len(mutants) - len(survivors)
+    caught = len(mutants) - survivors
     print(f"\nCaught {caught} of {len(mutants)} mutants: {caught / len(mutants):.1%}")
 
 

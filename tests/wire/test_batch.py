@@ -124,3 +124,38 @@ def test_a_pickle_holds_no_spare_memory():
     pickled = pickle.dumps(batch)
     assert len(pickled) < 1.1 * 24 * len(batch.score)
     assert list(pickle.loads(pickled)[-1]) == boxes(ROWS * 25, 64, 32)
+
+
+@pytest.mark.parametrize("frames", [80, 1000, 2000])
+def test_a_batch_takes_at_most_twice_its_boxes_memory(frames):
+    batch = bc.decode_batch([payload(ROWS * 25)] * frames, 64, 32)
+    (block,) = batch._blocks.values()
+    size = 24 * len(batch.score)
+    assert size <= len(block) < 2 * size
+    if size > 2**20:  # whole huge pages
+        assert block.ctypes.data % 2**21 == len(block) % 2**21 == 0
+        assert len(block) < size + 2**21
+
+
+def test_a_block_that_has_grown_has_room_for_an_eighth_more():
+    grown = bc.decode_batch([payload(ROWS)] * 80, out=bc.decode_batch([payload(ROWS)]))
+    for frames, is_reused in (90, True), (91, False):
+        batch = bc.decode_batch([payload(ROWS)] * frames, out=grown)
+        assert np.shares_memory(batch.xyxy, grown.xyxy) == is_reused
+
+
+def test_rows_without_bytes():
+    assert len(bc.decode_batch(np.zeros((0, 0), np.uint8))) == 0
+    with pytest.raises(bc.FormatError, match="frame 0.*count of 4 bytes, found 0"):
+        bc.decode_batch(np.zeros((2, 0), np.uint8))
+
+
+@pytest.mark.parametrize("frame_size", [52, "packed"])
+def test_a_cut_last_frame_is_measured(frame_size):
+    with pytest.raises(bc.FormatError, match="frame of 52 bytes, but only 49 are left") as error:
+        bc.decode_batch((payload(ROWS) * 3)[:-3], frame_size=frame_size)
+    assert (error.value.frame, error.value.byte) == (2, 104)
+
+
+def test_frames_of_just_a_count():
+    assert bc.decode_batch(bytes(12), frame_size=4).offsets.tolist() == [0, 0, 0, 0]

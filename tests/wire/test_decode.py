@@ -131,3 +131,17 @@ def test_a_kept_error_can_be_collected():
 
     assert keep_error()
     assert gc.collect()
+
+
+@pytest.mark.parametrize("count", [1023, 1024, 1025])
+def test_counts_around_the_size_of_the_scratch(count):
+    rows = (ROWS * count)[:count]
+    assert list(bc.decode(payload(rows), 64, 32)) == boxes(rows, 64, 32)
+
+
+def test_arrays_with_gaps_or_axes_of_one():
+    values = np.frombuffer(payload(ROWS), np.uint8)
+    for holder in values.repeat(2)[::2], values[None], values[:, None], values.repeat(2).data[::2]:
+        assert list(bc.decode(holder, 64, 32)) == boxes(ROWS, 64, 32)
+    with pytest.raises(TypeError, match="BoxDecoder"):
+        bc.decode(values.view(bool))

@@ -115,3 +115,51 @@ def test_later_frames_stay_unread(stop, live):
         assert sum(map(len, bc.read_recording(source, frame_size="packed", stop=stop))) == stop
         rest = receiver.recv(999) if live else source.read()
     assert rest == b"".join(frames[stop:])
+
+
+@pytest.mark.parametrize(("start", "stop"), [(-1, None), (3, 2)])
+def test_a_range_runs_forwards_from_zero(start, stop):
+    with pytest.raises(ValueError, match="0 <= start <= stop"):
+        bc.read_recording(b"", frame_size=52, start=start, stop=stop)
+
+
+@pytest.mark.parametrize(("width", "height"), [(64, None), (None, 32)])
+def test_half_a_size_is_refused(width, height):
+    with pytest.raises(ValueError, match="width and a height"):
+        bc.read_recording(b"", width, height, frame_size=52)
+
+
+def test_counting_a_plain_file_only_measures_it():
+    file = Counting(payload(ROWS) * 1000)
+    assert bc.wire.count_frames(file, frame_size=52) == 1000
+    assert file.count == 4
+
+
+@pytest.mark.parametrize("frame_size", [52, "packed"])
+def test_a_live_source_is_left_at_the_stop_when_frames_come_singly(frame_size):
+    frame = payload(ROWS) if frame_size == 52 else payload([])
+    sender, receiver = socket.socketpair()
+    with sender, receiver:
+        sender.sendall(frame * 2)
+        batches = bc.read_recording(receiver, frame_size=frame_size, stop=5)
+        first = len(next(batches))
+        sender.sendall(frame * 7)
+        assert first + sum(map(len, batches)) == 5
+        assert receiver.recv(999) == frame * 4
+
+
+def test_a_missing_file_is_noticed_even_for_no_frames(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        list(bc.read_recording(tmp_path / "none", frame_size=52, stop=0))
+
+
+def test_the_first_stray_byte_is_named():
+    with pytest.raises(bc.FormatError, match="after the last box") as error:
+        bc.read_payload(payload(ROWS) + b"\0\0\1\xff")
+    assert error.value.byte == 54
+
+
+def test_a_cut_payload_is_measured():
+    with pytest.raises(bc.FormatError, match="frame of 52 bytes, but only 51") as error:
+        bc.read_payload(payload(ROWS)[:-1])
+    assert error.value.byte == 0

@@ -18,15 +18,27 @@ def checked_copy(
         raise TypeError(f"expected numbers for {name}, found {given.dtype}")
     if given.shape == (0,):
         given = given.reshape(0, *(length or 0 for length in shape[1:]))
-    lengths_fit = all(wanted in (None, found) for wanted, found in zip(shape, given.shape))
-    if given.ndim != len(shape) or not lengths_fit:
+    if given.shape != shape and not _fits(given.shape, shape):
         wanted = ", ".join("any" if length is None else str(length) for length in shape)
         raise ValueError(f"expected {name} of shape ({wanted}), found {given.shape}")
-    with np.errstate(invalid="ignore"):
-        array = given.astype(dtype, order="C")
-    if array.dtype.kind != "f" and array.dtype != given.dtype and (array != given).any():
+    if given.dtype == dtype:
+        return given.copy()
+    array = _converted(given, dtype)
+    if array.dtype.kind != "f" and np.count_nonzero(array != given):
         raise ValueError(f"expected {name} to hold whole numbers that fit {array.dtype}")
     return array
+
+
+def _fits(found: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    lengths_fit = all(length in (None, actual) for length, actual in zip(wanted, found))
+    return len(found) == len(wanted) and lengths_fit
+
+
+def _converted(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    if values.dtype.kind != "f":
+        return values.astype(dtype, order="C")
+    with np.errstate(invalid="ignore"):
+        return values.astype(dtype, order="C")
 
 
 def selected_rows(index: Any, count: int) -> int | slice | NDArray[np.intp]:

@@ -110,3 +110,30 @@ def test_any_memory_order_drops_selects_and_encodes_alike(arrange):
     assert found.drop_empty().xyxy.tolist() == xyxy[[0, 3]].tolist()
     assert found[found.score > 2].xyxy.tolist() == xyxy[2:].tolist()
     assert bc.decode(bc.encode(found)).xyxy.tolist() == np.rint(xyxy).tolist()
+
+
+@pytest.mark.parametrize("extra", [{"track_id": [1]}, {"keypoints": np.zeros((1, 3, 3))}])
+def test_frames_of_two_layouts_are_not_joined_in_either_order(extra):
+    plain = bc.Detections([[0, 0, 1, 1]], [1], [0])
+    richer = bc.Detections([[0, 0, 1, 1]], [1], [0], **extra)
+    for frames in [plain, richer], [richer, plain]:
+        with pytest.raises(ValueError, match="one layout, found boxes and boxes, "):
+            bc.DetectionBatch.join(frames)
+
+
+@pytest.mark.parametrize("sizes", [[], [None], [(3, 4)] * 2, [(3, 4), None], [(3, 4), (4, 3)]])
+def test_joined_frames_keep_their_sizes(sizes):
+    frames = [bc.Detections([[0, 0, 1, n]], [1], [n], size=size) for n, size in enumerate(sizes)]
+    batch = bc.DetectionBatch.join(frames)
+    assert [(list(each), each.size) for each in batch] == [(list(f), f.size) for f in frames]
+
+
+def test_dropping_no_box_still_copies():
+    found = bc.Detections([[0, 0, 1, 1]], [1], [0], size=(3, 4))
+    for names in None, {0: "a"}:
+        if names:
+            found.names = names
+        kept = found.drop_empty()
+        assert (list(kept), kept.size, kept.names) == (list(found), (3, 4), names)
+        for name in "xyxy", "score", "class_id":
+            assert not np.shares_memory(getattr(kept, name), getattr(found, name))

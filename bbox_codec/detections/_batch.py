@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, compress, repeat
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ..geometry import Placement, Size
 from ..geometry.sizes import FrameSizes, size_of_frame
 from ._frame import Detections, adopt
-from ._table import EXTRAS, BoxTable
+from ._table import EXTRAS, PER_BOX, BoxTable
 
 
 class DetectionBatch(BoxTable):
@@ -72,18 +73,22 @@ class DetectionBatch(BoxTable):
         Raises:
             ValueError: if the frames differ in what they hold, or give one class two names.
         """
+        counts = [len(frame.score) for frame in frames]
         # A tracker's empty frames lack the arrays that its others have.
-        filled = [frame for frame in frames if len(frame)] or frames[:1]
-        layouts = sorted({frame.layout for frame in filled})
-        if len(layouts) > 1:
-            raise ValueError(f"expected frames of one layout, found {' and '.join(layouts)}")
-        parts = [frame._arrays() for frame in filled or [Detections([], [], [])]]
+        filled = list(compress(frames, counts)) or frames[:1] or [Detections([], [], [])]
         boxes = object.__new__(Detections)
-        for name in parts[0]:
-            setattr(boxes, name, np.concatenate([part[name] for part in parts]))
+        for name in PER_BOX:
+            arrays = list(map(operator.attrgetter(name), filled))
+            if arrays[0] is None and not any(map(operator.is_not, arrays, repeat(None))):
+                continue
+            try:
+                setattr(boxes, name, np.concatenate(arrays))
+            except ValueError:
+                layouts = " and ".join(sorted({frame.layout for frame in filled}))
+                raise ValueError(f"expected frames of one layout, found {layouts}") from None
         boxes.names = _joined_names(frames)
-        sizes = np.array([frame.size or (0, 0) for frame in frames], np.int64)
-        batch = cls(boxes, np.cumsum([0, *map(len, frames)], dtype=np.int64), sizes)
+        offsets = np.fromiter(accumulate(counts, initial=0), np.int64)
+        batch = cls(boxes, offsets, _joined_sizes(frames))
         if boxes.masks is not None:
             batch._mask_frames = [(frame.placement, frame.model_size) for frame in frames]
         return batch
@@ -122,7 +127,14 @@ class DetectionBatch(BoxTable):
         return frame
 
     def __iter__(self) -> Iterator[Detections]:
-        return map(self.__getitem__, range(len(self)))
+        has_extras = any(getattr(self, name) is not None for name in (*EXTRAS, "names"))
+        if has_extras or self._mask_frames or isinstance(self._sizes, np.ndarray):
+            return map(self.__getitem__, range(len(self)))
+        # The usual batch, without a call in Python for each of its arrays.
+        edges = self.offsets.tolist()
+        rows = list(map(slice, edges, edges[1:]))
+        arrays = (map(array.__getitem__, rows) for array in (self.xyxy, self.score, self.class_id))
+        return map(adopt, *arrays, repeat(self._sizes))
 
     def __repr__(self) -> str:
         return f"<DetectionBatch: {len(self.score)} {self.layout} in {len(self)} frames>"
@@ -136,6 +148,13 @@ class DetectionBatch(BoxTable):
         numbers = np.arange(self.first_frame, self.first_frame + len(self), dtype=np.int64)
         counts = np.diff(self.offsets).astype(np.intp)
         return {"frame": numbers.repeat(counts)} | super().columns()
+
+
+def _joined_sizes(frames: Sequence[Detections]) -> FrameSizes:
+    sizes = [frame.size for frame in frames]
+    if sizes and sizes.count(sizes[0]) == len(sizes):
+        return sizes[0]
+    return np.array([size or (0, 0) for size in sizes], np.int64)
 
 
 def _joined_names(frames: Sequence[Detections]) -> dict[int, str] | None:

@@ -12,7 +12,7 @@ from ..geometry.masks import Masks
 Names = Mapping[int, str] | Sequence[str]
 
 EXTRAS = ("keypoints", "masks", "obb", "track_id")
-_PER_BOX = ("xyxy", "score", "class_id", *EXTRAS)
+PER_BOX = ("xyxy", "score", "class_id", *EXTRAS)
 
 
 class Box(NamedTuple):
@@ -41,9 +41,6 @@ class BoxTable:
     obb: Floats | None = None
     track_id: NDArray[np.int64] | None = None
     names: dict[int, str] | None = None
-
-    def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: array for name in _PER_BOX if (array := getattr(self, name)) is not None}
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

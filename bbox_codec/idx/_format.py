@@ -34,7 +34,12 @@ _MOST_COMPRESSION_RATIO = 10_000  # xz reaches 7,000 on zeros
 
 
 class Header(NamedTuple):
-    """An IDX array's element type, in native byte order, and its shape."""
+    """What an IDX file says of its array.
+
+    Attributes:
+        dtype: its element type, in native byte order.
+        shape: the length of each axis.
+    """
 
     dtype: np.dtype[Any]
     shape: tuple[int, ...]

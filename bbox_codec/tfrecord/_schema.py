@@ -119,7 +119,12 @@ Schema = Mapping[str, Spec]
 
 @dataclass(eq=False)
 class RaggedColumn:
-    """Rows of any length: row i is values[offsets[i]:offsets[i + 1]]."""
+    """Rows of any length. `column[i]` is one of them.
+
+    Attributes:
+        values: those of all rows, one row after another.
+        offsets: where each row starts among them, and then their end.
+    """
 
     values: NDArray[Any] | list[bytes]
     offsets: NDArray[np.int64]

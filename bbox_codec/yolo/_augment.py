@@ -34,9 +34,22 @@ LIMITS = {
 class Augment:
     """How training samples vary. To add or replace a step, override the method that has it.
 
-    `mosaic`, `mixup`, `flipud` and `fliplr` are probabilities. The other numbers are the ± limits
-    of uniform draws: angles in degrees, and the rest as fractions. `albumentations` is a `Compose`,
-    or any callable like one.
+    What is not a probability is the ± limit of a uniform draw.
+
+    Args:
+        mosaic: the probability of laying four pictures together.
+        mixup: the probability of blending in a second sample.
+        degrees: of rotation.
+        translate: as a fraction of the sample's sides.
+        scale: the change from 1.
+        shear: in degrees, on each axis.
+        perspective: the tilt for each pixel, on each axis.
+        hsv_h: the hue's turn, as a fraction of the circle.
+        hsv_s: the change from 1 of the saturation's gain.
+        hsv_v: the same for the value.
+        flipud: the probability of turning a sample upside down.
+        fliplr: the probability of mirroring it.
+        albumentations: a `Compose`, or any callable like one.
 
     Raises:
         ValueError: for a number out of range.
@@ -93,7 +106,17 @@ class Augment:
     def arrange(
         self, sample: Sample, draw: Callable[[], Sample], size: SampleSize, rng: Generator
     ) -> Sample:
-        """Makes a mosaic or a letterbox, seen through a random perspective."""
+        """Makes a mosaic or a letterbox, seen through a random perspective.
+
+        Args:
+            sample: a picture, scaled to fit `size`, and its labels.
+            draw: gives another such sample at each call.
+            size: the data set's `image_size`.
+            rng: the source of every random number.
+
+        Returns:
+            A sample of that size.
+        """
         if rng.random() < self.mosaic:
             width, height = width_and_height(size)
             x = int(rng.integers(width + 1)) + width // 2
@@ -114,7 +137,15 @@ class Augment:
         return steps.warp(scene, matrix, size)
 
     def recolor(self, sample: Sample, rng: Generator) -> Sample:
-        """Changes hue, saturation and value at random."""
+        """Changes hue, saturation and value at random.
+
+        Args:
+            sample: an image and its labels.
+            rng: the source of every random number.
+
+        Returns:
+            The recoloured image, and the same labels.
+        """
         limits = self.hsv_h, self.hsv_s, self.hsv_v
         if not any(limits):
             return sample
@@ -122,7 +153,18 @@ class Augment:
         return steps.hsv(sample, hue, 1 + saturation, 1 + value)
 
     def flip(self, sample: Sample, rng: Generator) -> Sample:
-        """Flips each way with its probability."""
+        """Flips each way with its probability.
+
+        Args:
+            sample: an image and its labels.
+            rng: the source of every random number.
+
+        Returns:
+            The sample, flipped or not.
+
+        Raises:
+            ValueError: for keypoints without a `flip_idx`.
+        """
         if rng.random() < self.flipud:
             sample = steps.flip_up_down(sample)
         if rng.random() < self.fliplr:

@@ -203,11 +203,25 @@ class Dataset:
         return self._labels.rows(number, picture)
 
     def source_size(self, index: int) -> Size:
-        """Gives a picture's (width, height), turned as its EXIF says."""
+        """Gives a picture's size before any scaling.
+
+        Args:
+            index: its number.
+
+        Returns:
+            Its (width, height), turned as its EXIF says.
+        """
         return self._pictures.describe(self._number(index)).size
 
     def placement(self, index: int) -> Placement:
-        """Tells where a picture sits in its sample when there is no augmentation."""
+        """Tells where a picture sits in its sample when there is no augmentation.
+
+        Args:
+            index: its number.
+
+        Returns:
+            What maps detections in the sample back to the picture.
+        """
         return Placement.fit(self.source_size(index), width_and_height(self.image_size))
 
     def _number(self, index: int) -> int:

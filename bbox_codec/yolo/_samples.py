@@ -23,14 +23,27 @@ GREY = 114
 
 
 class Tile(NamedTuple):
-    """A sample, and where its top left corner lies on a canvas."""
+    """A sample on a canvas.
+
+    Attributes:
+        sample: an image and its labels.
+        x: where its left edge lies.
+        y: where its top edge lies.
+    """
 
     sample: Sample
     x: int
     y: int
 
     def window(self, canvas: Size) -> Window:
-        """The part of the canvas that it covers."""
+        """Finds the part of a canvas that it covers.
+
+        Args:
+            canvas: its (width, height).
+
+        Returns:
+            x1, y1, x2 and y2.
+        """
         width, height = size_of_planes(self.sample[0])
         right = min(self.x + width, canvas[0])
         bottom = min(self.y + height, canvas[1])
@@ -38,14 +51,26 @@ class Tile(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """Tiles on a grey canvas. It is not drawn until `warp`, which then touches each pixel once."""
+    """Tiles on a grey canvas. It is not drawn until `warp`, which then touches each pixel once.
+
+    Attributes:
+        tiles: later ones cover earlier ones.
+        size: the canvas's (width, height).
+    """
 
     tiles: Sequence[Tile]
     size: Size
 
     @classmethod
     def of(cls, sample: Sample) -> "Scene":
-        """Makes the scene that is one sample."""
+        """Makes the scene that is one sample.
+
+        Args:
+            sample: an image and its labels.
+
+        Returns:
+            A canvas of just that size.
+        """
         return cls([Tile(sample, 0, 0)], size_of_planes(sample[0]))
 
 

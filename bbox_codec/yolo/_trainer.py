@@ -1,9 +1,9 @@
 """The way in for Ultralytics, which is imported only when training starts."""
 
-from typing import Any
+from collections.abc import Mapping
 
 
-def ultralytics_trainer(overrides: dict[str, Any], **options: Any) -> Any:
+def ultralytics_trainer(overrides: Mapping[str, object], **options: object) -> object:
     """Makes Ultralytics train on our samples: `model.train(trainer=bc.yolo.ultralytics_trainer)`.
 
     Validation keeps Ultralytics' own loader, so that scores stay comparable.
@@ -21,6 +21,6 @@ def ultralytics_trainer(overrides: dict[str, Any], **options: Any) -> Any:
     from ._ultralytics import TRAINERS
 
     task = overrides.get("task")
-    if task not in TRAINERS:
+    if not isinstance(task, str) or task not in TRAINERS:
         raise ValueError(f"expected a task among {', '.join(TRAINERS)}, found {task!r}")
     return TRAINERS[task](overrides=overrides, **options)

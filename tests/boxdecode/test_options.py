@@ -258,3 +258,20 @@ def test_views_with_adjacent_values_are_read_where_they_lie(memory):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < frame.heads[0].nbytes / 2
+
+
+@pytest.mark.parametrize("channels", ["first", "last"])
+def test_square_prototypes_follow_the_levels_order(channels):
+    """At 128 x 128, their shape [1, 32, 32, 32] fits both orders."""
+    memory = getattr(storage, f"channels_{channels}")
+    draw_frame(case_named("yolov8-seg levels"), size=(128, 128), memory=memory).check()
+
+
+def test_the_coarsest_levels_of_a_small_model_may_share_a_grid():
+    """They come finest first, and only their anchors' sizes tell them apart."""
+    heads = [np.zeros((1, depth, 1, 1), np.float32) for _ in range(2) for depth in (4, 1)]
+    heads[1][...] = -9
+    heads[3][...] = 9
+    options = {"strides": [64, 128], "anchors": [[(10, 10)], [(20, 20)]], "channels": "first"}
+    found = bc.BoxDecoder("effdet", (64, 64), **options)(heads, 64, 64)
+    assert found.xyxy.tolist() == [[54, 54, 64, 64]]

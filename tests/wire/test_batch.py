@@ -159,3 +159,29 @@ def test_a_cut_last_frame_is_measured(frame_size):
 
 def test_frames_of_just_a_count():
     assert bc.decode_batch(bytes(12), frame_size=4).offsets.tolist() == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "extra"),
+    [
+        ("bbox", {}),
+        ("bbox", {"obb": np.ones((1, 5))}),
+        ("pose", {"keypoints": np.ones((1, 17, 3))}),
+        ("segmentation", {"masks": np.ones((1, 160, 160), np.uint8)}),
+    ],
+)
+def test_good_frames_of_one_layout_are_never_decoded_singly(kind, extra, monkeypatch):
+    """That gives the same result many times more slowly, so nothing else would notice."""
+    found = bc.Detections([[1, 2, 3, 4]], [1], [0], **extra)
+    frames = [bc.encode(each, capacity=20) for each in (found, found[:0], found[[0] * 20])]
+    monkeypatch.delattr("bbox_codec.wire._batch.decode")
+    for form, frame_size in (frames, None), (b"".join(frames), len(frames[0])):
+        batch = bc.decode_batch(form, kind=kind, frame_size=frame_size)
+        assert batch.offsets.tolist() == [0, 1, 1, 21]
+
+
+def test_each_frames_size_has_the_range_of_one():
+    frames = [payload(ROWS)] * 2
+    assert bc.decode_batch(frames, [1, 2**24], 2**24)[1].size == (2**24, 2**24)
+    with pytest.raises(ValueError, match="whole pixels"):
+        bc.decode_batch(frames, [2**24, 2**24 + 1], 2**24)

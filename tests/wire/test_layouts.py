@@ -301,3 +301,11 @@ def test_a_file_of_one_payload():
     with pytest.raises(bc.FormatError) as error:
         bc.read_payload(rotated(2) * 2)
     assert error.value.byte == len(rotated(2))
+
+
+@pytest.mark.parametrize("capacities", [(1, 3), (3, 1)])
+def test_pose_frames_may_differ_in_capacity(capacities):
+    points = np.arange(51).reshape(1, 17, 3)
+    found = bc.Detections([[1, 2, 3, 4]], [1], [0], keypoints=points)
+    payloads = [bc.encode(found, capacity=capacity) for capacity in capacities]
+    assert bc.decode_batch(payloads, kind="pose").keypoints.tolist() == points.tolist() * 2

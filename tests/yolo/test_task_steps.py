@@ -129,8 +129,8 @@ def test_a_mosaic_of_a_wide_size(monkeypatch):
     monkeypatch.setattr(steps, "warp", note_the_centre)
     rng = np.random.default_rng(0)
     for _ in range(400):
-        bc.yolo.Augment().arrange(sample_of(), sample_of, (6, 3), rng)
-    assert met == {(x, y) for x in range(3, 10) for y in range(1, 5)}
+        bc.yolo.Augment().arrange(sample_of(), sample_of, (5, 3), rng)
+    assert met == {(x, y) for x in range(2, 8) for y in range(1, 5)}
 
 
 POSE_ROW = "0 0.5 0.5 0.2 0.4 0.45 0.5 2 0.55 0.5 1"

@@ -1,7 +1,7 @@
 """Runs the benchmarks.
 
 python -m benchmarks                   every area, and rewrites docs/benchmarks.md
-python -m benchmarks heads nms         those areas, and rewrites only their sections
+python -m benchmarks heads nms         those areas, and rewrites only their results
 python -m benchmarks heads -k yolox    options go to pytest; the results are only printed
 """
 
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import page
+from benchmarks.jobs import AREAS
 from benchmarks.processes import ROOT
 from benchmarks.report import Result
 
@@ -39,12 +40,12 @@ def publish(area: str) -> bool:
 def main(arguments: list[str]) -> None:
     named = list(itertools.takewhile(lambda word: not word.startswith("-"), arguments))
     options = arguments[len(named) :]
-    if unknown := [name for name in named if name not in page.AREAS]:
-        sys.exit(f"expected areas among {', '.join(page.AREAS)}; found {', '.join(unknown)}")
+    if unknown := [name for name in named if name not in AREAS]:
+        sys.exit(f"expected areas among {', '.join(AREAS)}; found {', '.join(unknown)}")
     if not passes("benchmarks/test_race.py"):
         sys.exit("the benchmarks' own checks are broken")
 
-    areas = named or list(page.AREAS)
+    areas = named or list(AREAS)
     if options:
         failed = [area for area in areas if not passes(f"benchmarks/{area}", *options)]
     else:

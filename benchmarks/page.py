@@ -1,71 +1,68 @@
-"""Writes docs/benchmarks.md one area at a time, and draws its chart."""
+"""Keeps each case's result in docs/benchmarks.json, and writes the page and chart from that."""
 
+import json
 import os
 import platform
 import re
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks.report import Result, table
+from benchmarks.jobs import AREAS, Area
+from benchmarks.report import Result, summary
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
+DATA = PAGE.with_suffix(".json")
 MARK = "<!-- `make bench` writes everything below. -->"
-CHART = "![Each job's speed-up over its fastest peer, by area](benchmarks.png)"
-
-
-class Area(NamedTuple):
-    heading: str
-    packages: str  # those whose versions matter to its figures, beside NumPy
-
-
-# Each key is a folder of benchmarks/.
-AREAS = {
-    "payloads": Area("Payloads", "cffi opencv-python-headless polars"),
-    "heads": Area("Raw heads", "powerboxes lsnms torch ultralytics"),
-    "nms": Area("NMS", "powerboxes lsnms torchvision opencv-python-headless"),
-    "drawing": Area("Drawing", "supervision opencv-python-headless pillow"),
-    "frames": Area("Frames and models", "opencv-python-headless onnxruntime av ultralytics"),
-    "records": Area("IDX and TFRecord", "isal deflate crc32c protobuf tensorflow-cpu"),
-    "datasets": Area("Data sets", "msgspec pycocotools hotcoco ultralytics"),
-    "yolo": Area("YOLO data sets", "opencv-python-headless ultralytics"),
-    "cli": Area("Command line", "polars powerboxes crc32c"),
-    "limits": Area("Limits and growth", ""),
-}
+CHART = "![Each case's speed-up over its fastest peer, by area](benchmarks.png)"
 
 
 def update(area: str, results: list[Result]) -> None:
-    """Replaces one area's section, and leaves the others as they are."""
-    introduction, generated = PAGE.read_text("utf-8").split(MARK)
-    sections = dict(re.findall(r"(?ms)^## (.*?)\n\n(.*?)\n*(?=^## |\Z)", generated))
-    sections[AREAS[area].heading] = f"{table(results)}\n\n{_machine(AREAS[area])}"
+    """Replaces one area's results, and leaves the others as they are."""
+    stored = json.loads(DATA.read_text("utf-8")) if DATA.exists() else {}
+    cases = [asdict(result.rounded()) for result in results]
+    stored[area] = {"machine": _machine(AREAS[area]), "cases": cases}
+    in_order = {name: stored[name] for name in AREAS if name in stored}
+    DATA.write_text(json.dumps(in_order, indent=1, ensure_ascii=False) + "\n", "utf-8")
+    write_page()
 
-    headings = [known.heading for known in AREAS.values() if known.heading in sections]
-    ordered = {heading: sections[heading] for heading in headings}
-    parts = [f"## {heading}\n\n{text}" for heading, text in ordered.items()]
-    PAGE.write_text("\n\n".join([introduction + MARK, CHART, *parts]) + "\n", "utf-8")
-    _draw_chart(ordered)
+
+def write_page() -> None:
+    stored = json.loads(DATA.read_text("utf-8"))
+    results = {name: [Result(**case) for case in area["cases"]] for name, area in stored.items()}
+    introduction, _ = PAGE.read_text("utf-8").split(MARK)
+    parts = [introduction + MARK, CHART]
+    for name, cases in results.items():
+        area = AREAS[name]
+        by_job: dict[str, list[Result]] = {}
+        for case in cases:
+            by_job.setdefault(area.job_of(case.title), []).append(case)
+        parts += f"## {area.heading}", summary(by_job)
+    machines = dict.fromkeys(area["machine"].partition(";")[0] for area in stored.values())
+    parts.append(f"Measured on {' and '.join(machines)}.")
+    PAGE.write_text("\n\n".join(parts) + "\n", "utf-8")
+    _draw_chart(results)
 
 
 def _machine(area: Area) -> str:
-    """Each section has this line, since sections can come from different runs."""
+    """Each area has this, since areas can come from different runs."""
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else "Unknown processor"
     versions = ", ".join(f"{name} {version(name)}" for name in ["numpy", *area.packages.split()])
     return (
-        f"{processor}, {os.cpu_count()} cores, {platform.machine()} {platform.system()}; "
-        f"Python {platform.python_version()}, {versions}."
+        f"{processor}, {os.cpu_count()} cores, {platform.machine()} {platform.system()}, "
+        f"Python {platform.python_version()}; {versions}"
     )
 
 
-def _draw_chart(sections: dict[str, str]) -> None:
-    """A dot for each job. It reads the page's own tables, so the two cannot disagree."""
+def _draw_chart(results: dict[str, list[Result]]) -> None:
+    """A dot for each case."""
     from matplotlib.figure import Figure
 
     ratios = {
-        heading: [float(ratio) for ratio in found]
-        for heading, text in sections.items()
-        if (found := re.findall(r"\*\*([\d.]+)x\*\*", text))
+        AREAS[name].heading: found
+        for name, cases in results.items()
+        if (found := [case.speed_up for case in cases if case.peers])
     }
     figure = Figure((8, 0.4 * len(ratios) + 0.8), layout="constrained")
     axes = figure.subplots()

@@ -1,7 +1,21 @@
-"""A benchmark's result, and a table of results."""
+"""A benchmark's result, and tables of results."""
 
-from dataclasses import asdict, dataclass, field
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
+
+# Peers that most people run. The page shows them even where another is faster.
+USUAL_WAYS = (
+    "Ultralytics",
+    "tf.data",
+    "torchvision",
+    "pycocotools",
+    "OpenCV, usual",
+    "struct loop with `min` and `max`",
+    "`np.loadtxt`",
+)
+_RATIO = re.compile(r"([\d.]+)x")
 
 
 @dataclass
@@ -11,13 +25,29 @@ class Result:
     peers: dict[str, float] = field(default_factory=dict)
     note: str = ""
 
+    @property
+    def fastest_peer(self) -> str:
+        return min(self.peers, key=self.peers.__getitem__)
+
+    @property
+    def speed_up(self) -> float:
+        return self.peers[self.fastest_peer] / self.seconds
+
+    def rounded(self) -> "Result":
+        peers = {name: _three_digits(seconds) for name, seconds in self.peers.items()}
+        return replace(self, seconds=_three_digits(self.seconds), peers=peers)
+
     def record(self, benchmark: Any) -> None:
         """pytest-benchmark's own statistics are of whole rounds, so this travels beside them."""
         benchmark.extra_info.update(asdict(self))
 
 
+def _three_digits(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
 def duration(seconds: float) -> str:
-    rounded = float(f"{seconds:.3g}")
+    rounded = _three_digits(seconds)
     if rounded >= 1:
         return f"{rounded:g} s"
     if rounded >= 1e-3:
@@ -25,7 +55,12 @@ def duration(seconds: float) -> str:
     return f"{rounded * 1e6:g} µs"
 
 
+def _times(ratio: float) -> str:
+    return f"{ratio:.{1 if ratio >= 0.995 else 2}f}x"
+
+
 def table(results: list[Result]) -> str:
+    """A row for each case."""
     header = ["| Job | Ours | Peers, fastest first | Speed-up |", "|---|--:|---|--:|"]
     return "\n".join([*header, *map(_row, results)])
 
@@ -34,9 +69,46 @@ def _row(result: Result) -> str:
     ranked = sorted(result.peers, key=result.peers.__getitem__)
     peers = ", ".join(f"{name} {duration(result.peers[name])}" for name in ranked)
     ours = ", ".join(filter(None, [duration(result.seconds), result.note]))
-    speed_up = ""
-    if ranked:
-        ratio = result.peers[ranked[0]] / result.seconds
-        decimals = 1 if ratio >= 0.995 else 2
-        speed_up = f"**{ratio:.{decimals}f}x**"
+    speed_up = _times(result.speed_up) if ranked else ""
     return f"| {result.title} | {ours} | {peers} | {speed_up} |"
+
+
+def summary(by_job: dict[str, list[Result]]) -> str:
+    """A row for each job, with the range of its cases."""
+    header = ["| Job | Ours | Over the fastest peer | Over the usual way |", "|---|--:|---|---|"]
+    return "\n".join([*header, *(_summary_row(*job) for job in by_job.items())])
+
+
+def _summary_row(job: str, cases: list[Result]) -> str:
+    ours = _range(duration, (case.seconds for case in cases))
+    notes = _merged_notes([case.note for case in cases])
+    fastest = ""
+    if raced := [case for case in cases if case.peers]:
+        tuned = [case for case in raced if case.fastest_peer not in USUAL_WAYS] or raced
+        names = dict.fromkeys(
+            re.sub(r",? (in|at|to|into|on|tuned).*", "", c.fastest_peer) for c in tuned
+        )
+        fastest = f"**{_range(_times, (case.speed_up for case in tuned))}** {' or '.join(names)}"
+    usual = [
+        f"{_range(_times, ratios)} {name}"
+        for name in USUAL_WAYS
+        if (ratios := [case.peers[name] / case.seconds for case in cases if name in case.peers])
+        and name not in fastest
+    ]
+    return f"| {job} | {', '.join(filter(None, [ours, notes]))} | {fastest} | {'; '.join(usual)} |"
+
+
+def _range(show: Callable[[float], str], values: Iterable[float]) -> str:
+    values = list(values)
+    return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
+
+
+def _merged_notes(notes: list[str]) -> str:
+    """Notes that differ only in their ratios become ranges. Any others are left to the data."""
+    if len(notes) == 1:
+        return notes[0]
+    wordings = {_RATIO.sub("{}", note) for note in notes}
+    if len(wordings) > 1:
+        return ""
+    columns = zip(*(map(float, _RATIO.findall(note)) for note in notes))
+    return wordings.pop().format(*(_range(_times, ratios) for ratios in columns))

@@ -42,6 +42,17 @@ def struct_rows(payload: bytes, size: Size) -> list[tuple[Any, ...]]:
     return rows
 
 
+def usual_struct_rows(payload: bytes, size: Size) -> list[tuple[Any, ...]]:
+    width, height = size
+    end = 4 + 24 * int.from_bytes(payload[:4], "little")
+    rows = []
+    for x, y, w, h, score, class_id in RECORD.iter_unpack(payload[4:end]):
+        x1, x2 = min(max(x, 0), width), min(max(x + w, 0), width)
+        y1, y2 = min(max(y, 0), height), min(max(y + h, 0), height)
+        rows.append((x1, y1, x2, y2, score, class_id))
+    return rows
+
+
 def numpy_rows(payload: bytes, size: Size) -> Iterator[tuple[Any, ...]]:
     found = decode(payload, size)
     return zip(*found["xyxy"].T.tolist(), found["score"].tolist(), found["class_id"].tolist())

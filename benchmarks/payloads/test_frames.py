@@ -3,7 +3,7 @@
 import numpy as np
 
 import bbox_codec as bc
-from benchmarks.cameras import any_camera
+from benchmarks.cameras import CAMERAS, any_camera
 from benchmarks.payloads import peers
 from benchmarks.payloads.inputs import payload_of, payload_with_extras
 from benchmarks.race import Race, pool, race
@@ -35,9 +35,27 @@ def with_size(peer):
     return job
 
 
+def numpy_steps_alone(inputs):
+    """What must stay in Python: three calls that convert and clamp, and the copies of the rest."""
+    work, origins, zeros = np.zeros((3, 300, 4), np.float32)
+    limits = {size: np.tile(np.float32(size), (300, 2)) for size in CAMERAS}
+    by_count = [(work[:n], origins[:n], zeros[:n], work.ravel()[:n]) for n in range(301)]
+    counts = {id(payload): len(bc.unpack(payload)) for payload, _ in inputs}
+
+    def job(item):
+        payload, size = item
+        count = counts[id(payload)]
+        boxes, near, zero, column = by_count[count]
+        np.maximum(np.add(boxes, near, boxes), zero, out=boxes)
+        return np.minimum(boxes, limits[size][:count]), column.copy(), column.copy()
+
+    return "its NumPy calls alone", job
+
+
 @race("`decode`, 1 to 300 boxes in {holder.__name__}", holder=[bytes, bytearray])
 def test_mixed(holder):
-    return Race(payloads(1, 300, holder), decode, {"NumPy": with_size(peers.decode)})
+    inputs = payloads(1, 300, holder)
+    return Race(inputs, decode, {"NumPy": with_size(peers.decode)}, floor=numpy_steps_alone(inputs))
 
 
 @race("`decode`, 0 to 5 boxes")
@@ -53,7 +71,11 @@ def test_few():
 
 @race("`for box in decode(...)`, 40 boxes")
 def test_iterating():
-    others = {"NumPy": with_size(peers.numpy_rows), "struct loop": with_size(peers.struct_rows)}
+    others = {
+        "NumPy": with_size(peers.numpy_rows),
+        "struct loop": with_size(peers.struct_rows),
+        "struct loop with `min` and `max`": with_size(peers.usual_struct_rows),
+    }
     return Race(
         payloads(40, 40),
         decode,
@@ -67,7 +89,10 @@ def test_iterating():
 @race("`found[found.score > 0.5]`, 1 to 300 boxes")
 def test_selecting():
     return Race(
-        decoded(1, 300), lambda found: found[found.score > 0.5], {"NumPy": peers.above_half}
+        decoded(1, 300),
+        lambda found: found[found.score > 0.5],
+        {"NumPy": peers.above_half},
+        floor=("the comparison alone", lambda found: found.score > 0.5),
     )
 
 

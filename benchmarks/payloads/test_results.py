@@ -63,7 +63,8 @@ def enlarge_with_opencv(found: bc.Detections):
 @race("`source_masks`, 1 to 20 masks at 1280x720")
 def test_source_masks():
     inputs = pool(with_masks, megabytes_each=0.27)
-    return Race(inputs, bc.Detections.source_masks, {"OpenCV": enlarge_with_opencv})
+    floor = "zeroing the result", lambda found: np.zeros((len(found), HEIGHT, WIDTH), bool)
+    return Race(inputs, bc.Detections.source_masks, {"OpenCV": enlarge_with_opencv}, floor=floor)
 
 
 @race("`export.write`, 100,000 boxes to {format}", format=["jsonl", "csv"])

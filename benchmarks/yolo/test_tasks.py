@@ -80,7 +80,10 @@ def batch_averages(batches):
     return dict(zip(["brightness", "objects"], np.mean(rows, axis=0)))
 
 
-@race("Training sample, mosaic, {task}, through two DataLoader workers", task=["segment", "pose"])
+@race(
+    "Training sample, mosaic, {task}, through two DataLoader workers",
+    task=["detect", "segment", "pose", "obb"],
+)
 def test_workers(folder, task):
     ours, theirs = (
         DataLoader(each, 16, num_workers=2, persistent_workers=True, collate_fn=each.collate_fn)

@@ -1,0 +1,139 @@
+"""The jobs of each area. The page gives each job one row, with the range of its cases."""
+
+import re
+from typing import NamedTuple
+
+
+class Area(NamedTuple):
+    heading: str
+    packages: str  # those whose versions matter to its figures, beside NumPy
+    jobs: dict[str, str]  # a pattern for the titles of each job's cases; the first to match wins
+
+    def job_of(self, title: str) -> str:
+        """A case that no pattern matches is a job of its own."""
+        return next((job for job, pattern in self.jobs.items() if re.search(pattern, title)), title)
+
+
+# Each key is a folder of benchmarks/.
+AREAS = {
+    "payloads": Area(
+        "Payloads",
+        "cffi opencv-python-headless polars",
+        {
+            "`decode_batch`, 3,000 frames, between other work": "of 0 to 100 boxes, between",
+            "`decode_batch`, rotated payloads": "1,000 rotated",
+            "`decode_batch`, 16 frames": ", 16 frames",
+            "`decode_batch` on two threads": "two threads",
+            "`decode_batch` in its other forms, and of poses": "`decode_batch`",
+            "`decode`, 1 to 300 boxes": "`decode`, 1 to 300",
+            "`decode`, poses, masks or rotated boxes": "`decode`, 1 to 20",
+            "Selecting by score, and `drop_empty`": "found.score|drop_empty",
+            "`geometry.convert`": "geometry.convert",
+            "`export.write`, 100,000 boxes": "export.write",
+        },
+    ),
+    "heads": Area(
+        "Raw heads",
+        "powerboxes lsnms torch ultralytics",
+        {
+            "YOLOv8's exported table, float32": r"^`yolov8`, `\[1,84,8400\]`$",
+            "YOLOv8 per level, float32": "^`yolov8`, per level, float32",
+            "Rockchip's nine outputs": "Rockchip",
+            "End-to-end rows": "end to end",
+            "Other rows that the model has selected": r"300,6|rows$|EfficientNMS|TFLite",
+            "DETR's queries": "queries",
+            "Masks, poses and rotated boxes": "-seg|-pose|-obb",
+            "YOLOv8's other layouts, types and thresholds": "`yolov[89]`",
+            "Every other family": "",
+        },
+    ),
+    "nms": Area(
+        "NMS",
+        "powerboxes lsnms torchvision opencv-python-headless",
+        {"20 to 100 boxes": "about (20|100) ", "1,000 to 30,000 boxes": ""},
+    ),
+    "drawing": Area(
+        "Drawing",
+        "supervision opencv-python-headless pillow",
+        {
+            "3 or 15 boxes with captions": ", (3|15) boxes",
+            "100 to 10,000 boxes": r"0 boxes",
+            "10 masks": "masks",
+        },
+    ),
+    "frames": Area(
+        "Frames and models",
+        "opencv-python-headless onnxruntime av ultralytics",
+        {
+            "All but the model, 1080p: detect, pose or segment": "Outside.*(detect|pose|segment)$",
+            "`detect` with a model that takes no time, 1 or 200 frames": "^`detect`",
+            "1080p BGR to float32": "^1080p bgr to float32",
+            "640x480 frames": "^640x480",
+            "Frames of 320x240 to 4K, in any colours and type": " to (float|int)",
+        },
+    ),
+    "records": Area(
+        "IDX and TFRecord",
+        "isal deflate crc32c protobuf tensorflow-cpu",
+        {
+            "`idx.read`, `idx.write` and `idx.one_hot`": "^`idx",
+            "`read_batches`, shuffled": "shuffled$",
+            "`read_batches`, GZIP or records of 30 MB": "GZIP$|30 MB",
+            "`read_batches`, in order": "^`read_batches`(?!.*new process)",
+            "`read_examples`, `read_records`, and parsing one Example": "^`(read_[er]|parse_)",
+            "`RecordFile`, a random record": "random record",
+            "Writing records": "^`(write_|Writer)",
+        },
+    ),
+    "datasets": Area(
+        "Data sets",
+        "msgspec pycocotools hotcoco ultralytics",
+        {
+            "Opening COCO, 20,000 pictures and 150,000 polygons": "^Opening COCO",
+            "Opening VOC, 20 or 2,000 pictures": "^Opening VOC",
+            "`evaluate`, boxes": "^mAP of boxes,",
+            "`inspect`, 20 or 2,000 pictures": "^`inspect`",
+            "Opening any format and taking each picture's objects, 2,000 pictures": "^Each picture",
+            "`convert` between the other formats, 2,000 pictures": "^`convert`",
+        },
+    ),
+    "yolo": Area(
+        "Training",
+        "opencv-python-headless ultralytics torch",
+        {
+            "`read_labels`, 1 to 4,000 rows": "read_labels",
+            "A mosaic of boxes, from RAM": "sample, mosaic, RAM",
+            "With mixup or rotation, or without mosaic": "(mixup|no mosaic|rotated), RAM",
+            "A sample of any task, through two DataLoader workers": "workers",
+            "A validation sample": "^Validation",
+        },
+    ),
+    "helpers": Area(
+        "Smaller functions",
+        "supervision opencv-python-headless av",
+        {
+            "Scaling, clamping and placing 200,000 boxes": r"(ize|clamp|to_\w+)`, up to 200,000",
+            "The same for up to 300 boxes": r"geometry.*(ize|clamp|to_\w+)`",
+            "Warping, and rotated boxes' hulls and corners": "geometry",
+            "To and from supervision, `unpack`, joining and splitting batches": (
+                "supervision|unpack|[bB]atch"
+            ),
+            "`read_picture` and `VideoReader`": "read_picture|Video",
+            "`write_labels`, 1 to 4,000 rows": "write_labels",
+            "Reading a payload, saved heads, an archive, names or a header; counting frames": "",
+        },
+    ),
+    "cli": Area(
+        "Command line",
+        "polars powerboxes crc32c",
+        {
+            "`decode`, a million boxes": "a million boxes to",
+            "`draw`, `show`, `inspect` and `convert` of small data sets": (
+                "^`(draw|show|inspect)`|1,000 pictures"
+            ),
+        },
+    ),
+    "limits": Area(
+        "Limits and growth", "", {"Ten times the usual size, for ten jobs": "^Ten times"}
+    ),
+}

@@ -70,7 +70,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         message = f"{error.name} is missing: install bbox-codec with its '{extra}' extra"
         if error.name == "cv2":
-            message = "cv2 is missing: install any build of OpenCV, or bbox-codec's 'opencv' extra"
+            extras = f"install bbox-codec with its '{extra},opencv' extras"
+            message = f"cv2 is missing: {extras}, or with '{extra}' beside any build of OpenCV"
         raise ModuleNotFoundError(message, name=error.name) from None
 
 

@@ -59,6 +59,10 @@ def detect(model: str, source: str, draw: str | None, **options: Any) -> None:
     from ._detect_job import Job
     from ._sources import open_source
 
+    if source.lower().endswith((".onnx", ".tflite")):
+        raise click.UsageError(
+            f"the model comes first, and then what to run it on: {source} {model}"
+        )
     writing = {name: options.pop(name) for name in _options.RESULT_OPTION_NAMES}
     if click.get_current_context().get_parameter_source("image_ids") is ParameterSource.DEFAULT:
         writing["image_ids"] = None

@@ -40,7 +40,8 @@ def convert(
         split: the only one to convert.
         shards: writes that many TFRecord files, named like `destination-00000-of-00004`.
         force: replaces the files that this writes, and older shards of `destination`.
-        on_error: "skip" leaves out, and lists, pictures that are bad or have bad labels.
+        on_error: "skip" leaves out, and lists, pictures that are bad or have bad labels. A set
+            without boxes is one array, which converts whole or not at all.
 
     Returns:
         Counts; under "dropped", how many of each kind of thing the format cannot hold; and under

@@ -1,6 +1,8 @@
+import fcntl
 import json
 import os
 import pty
+import struct
 import subprocess
 import sys
 import termios
@@ -83,7 +85,7 @@ def test_a_closed_pipe_is_quiet():
 
 def test_long_work_shows_progress_on_a_terminal():
     screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 80)) if hasattr(termios, "tcsetwinsize") else None
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     pipe = subprocess.PIPE
     with subprocess.Popen(
         [*COMMAND, "--format", "jsonl"], stdin=pipe, stdout=pipe, stderr=terminal

@@ -351,3 +351,12 @@ def test_a_missing_hotcoco_names_the_extra(tmp_path, monkeypatch):
         monkeypatch.delitem(sys.modules, f"bbox_codec.datasets.scoring.{module}", raising=False)
     with pytest.raises(ModuleNotFoundError, match="'evaluate' extra"):
         bc.evaluate([found()], yolo(tmp_path))
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_the_first_problems_of_the_data_set_are_noted(tmp_path, count):
+    evaluation = bc.evaluate([found()] * count, yolo(tmp_path, *[f"{ROW}\n{ROW}"] * count))
+    assert sum("duplicate row" in note for note in evaluation.notes) == 3
+    assert ("the data set has 4 problems, which `inspect` lists" in evaluation.notes) == (
+        count == 4
+    )

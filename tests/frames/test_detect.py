@@ -135,3 +135,7 @@ def test_help_imports_no_numpy():
         "commands(['detect', '--help'], standalone_mode=False); assert 'numpy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_swapped_arguments_are_pointed_out(cli):
+    cli("detect", "reds.mp4", "model.onnx", fails="model comes first")

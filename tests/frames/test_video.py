@@ -24,6 +24,8 @@ def frames_in(path):
     ids=str,
 )
 def test_colours_follow_the_videos_tags(tmp_path, form, color):
+    if form.get("matrix") == 9 and videos.av.__version__.startswith("17."):
+        pytest.skip("this PyAV cannot write BT.2020")
     rgb = np.full((2, 30, 50, 3), (200, 60, 30), np.uint8)
     first, _ = frames_in(videos.write(tmp_path / "a.mkv", rgb, **form))
     assert (first.color, first.size) == (color, (50, 30))

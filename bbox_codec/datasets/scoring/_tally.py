@@ -22,6 +22,7 @@ from ._shapes import scorers_for
 
 _MOST_PICTURES = 256
 _MOST_MASKS = 2048
+_MOST_PROBLEMS_SHOWN = 3
 _SUSPICIOUS_LOWEST_SCORE = 0.1
 
 
@@ -92,9 +93,9 @@ class Tally:
                 f"no detection scores under {self._lowest_score:.2f}, which lowers mAP: "
                 "it is usually measured with `score_threshold=0.001`"
             )
-        if index.problems:
-            first = index.problems[0]
-            notes.append(f"problems in the data set: {len(index.problems)}. The first: {first}")
+        notes += map(str, index.problems[:_MOST_PROBLEMS_SHOWN])
+        if len(index.problems) > _MOST_PROBLEMS_SHOWN:
+            notes.append(f"the data set has {len(index.problems)} problems, which `inspect` lists")
         return Evaluation(next(iter(index.splits), None), len(index), notes, **scores)
 
     def _check_shapes(self, found: Detections) -> None:

@@ -171,3 +171,10 @@ def test_a_wide_table_is_not_taken_for_queries(depth, options, is_taken):
     decoder = bc.BoxDecoder("rtdetr", SIZE, **options)
     with contextlib.nullcontext() if is_taken else pytest.raises(bc.FormatError, match="expects"):
         assert not len(decoder(np.zeros((1, 10, depth), np.float32), *SIZE))
+
+
+def test_rows_of_another_type_get_a_plan_of_their_own():
+    decoder = bc.BoxDecoder("yolov8", SIZE)
+    for dtype in np.float32, np.float16:
+        found = decoder(TABLE[None].astype(dtype), *SIZE)
+        np.testing.assert_allclose(np.asarray(found), TABLE, atol=1e-3)

@@ -185,3 +185,14 @@ def test_each_frames_size_has_the_range_of_one():
     assert bc.decode_batch(frames, [1, 2**24], 2**24)[1].size == (2**24, 2**24)
     with pytest.raises(ValueError, match="whole pixels"):
         bc.decode_batch(frames, [2**24, 2**24 + 1], 2**24)
+
+
+@pytest.mark.parametrize(("width", "height"), [(9, None), (None, 9), ([0], [1]), ([1], [-1])])
+def test_half_a_size_or_none_at_all(width, height):
+    with pytest.raises(ValueError, match="width and a height"):
+        bc.decode_batch([payload(ROWS)], width, height)
+
+
+def test_one_array_of_frames_needs_their_size():
+    with pytest.raises(ValueError, match="needs `frame_size`"):
+        bc.decode_batch(np.zeros(8, np.uint8))

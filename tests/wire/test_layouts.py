@@ -309,3 +309,21 @@ def test_pose_frames_may_differ_in_capacity(capacities):
     found = bc.Detections([[1, 2, 3, 4]], [1], [0], keypoints=points)
     payloads = [bc.encode(found, capacity=capacity) for capacity in capacities]
     assert bc.decode_batch(payloads, kind="pose").keypoints.tolist() == points.tolist() * 2
+
+
+@pytest.mark.parametrize(
+    ("byte", "field"),
+    [
+        (4, "version"),
+        (6, "header size"),
+        (8, "total length"),
+        (20, "records offset"),
+        (28, "flags"),
+    ],
+)
+def test_a_wrong_field_of_a_header_is_named_with_its_place(byte, field):
+    damaged = bytearray(bc.encode(bc.Detections([[0, 0, 1, 1]], [1], [0], obb=np.ones((1, 5)))))
+    damaged[byte] += 1
+    with pytest.raises(bc.FormatError, match=field) as error:
+        bc.decode(damaged)
+    assert error.value.byte == byte

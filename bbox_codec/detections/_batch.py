@@ -79,7 +79,8 @@ class DetectionBatch(BoxTable):
         boxes = object.__new__(Detections)
         for name in PER_BOX:
             arrays = list(map(operator.attrgetter(name), filled))
-            if arrays[0] is None and not any(map(operator.is_not, arrays, repeat(None))):
+            is_in_any_frame = any(map(operator.is_not, arrays, repeat(None)))
+            if not is_in_any_frame:
                 continue
             try:
                 setattr(boxes, name, np.concatenate(arrays))

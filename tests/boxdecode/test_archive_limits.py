@@ -71,3 +71,8 @@ def test_the_padding_at_the_end():
     for ending in bytes(2**21 + 1), bytes(99) + b"x":
         with pytest.raises(bc.FormatError, match="end in zeros"):
             read_archive(archive + ending)
+
+
+def test_an_empty_settings_file_is_named(store):
+    with pytest.raises(bc.FormatError, match="settings in boxdecoder.json"):
+        read_archive(store({"boxdecoder.json": b""}))

@@ -1,6 +1,7 @@
 """Each step on a case whose every pixel and label can be written down."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -263,3 +264,8 @@ def test_a_box_behind_the_horizon_is_dropped():
     scene = steps.Scene.of(sample_of(grey(64), (0, 4, 4, 8, 8), (1, 20, 4, 60, 8)))
     _, labels = steps.warp(scene, np.array([[1, 0, 0], [0, 1, 0], [-1 / 32, 0, 1]]), 64)
     assert labels[:, 0].tolist() == [0]
+
+
+def test_a_random_zoom_never_shrinks_a_scene_to_nothing():
+    lowest_draws = SimpleNamespace(uniform=lambda low, high, count: np.full(count, low))
+    assert steps.random_matrix(lowest_draws, (8, 8), 8, scale=1)[0, 0] == 0.01

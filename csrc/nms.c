@@ -14,6 +14,7 @@
 #endif
 
 enum { LANES = 16, BOXES_PER_CHAIN = 8, FEW_KEPT = 128 };
+enum { CACHE_LINE = 64, MANY_KEPT = 8192 /* whose blocks fill a near cache */, AHEAD = 6 };
 
 typedef struct {
     float x1, y1, x2, y2, area;
@@ -183,10 +184,22 @@ static kept_boxes regridded(kept_boxes kept, const input_boxes *boxes, const int
     return kept;
 }
 
+/* With many boxes, both a box and its chain's block lie far from the last ones, and in no cache. */
+INLINE void prefetch_ahead(const kept_boxes *kept, const input_boxes *boxes,
+                           const candidate *next) {
+    size_t index = (size_t)next[2 * AHEAD].position;
+    __builtin_prefetch(boxes->values + index * boxes->box_step);
+    const block *home = kept->blocks + *home_of(kept, box_at(boxes, (size_t)next[AHEAD].position));
+    for (size_t offset = 0; offset < sizeof *home; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)home + offset);
+}
+
 INLINE size_t inline_suppress(kept_boxes kept, const input_boxes *boxes, const candidate *order,
                               size_t count, size_t top_k, int64_t *indices) {
     size_t kept_count = 0, regrid_at = FEW_KEPT;
     for (size_t i = 0; i < count && kept_count < top_k; i++) {
+        if (kept_count > MANY_KEPT && i + 2 * AHEAD < count)
+            prefetch_ahead(&kept, boxes, order + i);
         box next = box_at(boxes, (size_t)order[i].position);
         if (has_area(next)) {
             uint32_t *home = home_of(&kept, next);

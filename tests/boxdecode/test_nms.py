@@ -136,3 +136,12 @@ def test_classes_may_be_names():
         0,
         1,
     ]
+
+
+def test_tens_of_thousands_of_boxes_each_with_a_weaker_twin():
+    rng = np.random.default_rng(0)
+    corners = 20 * np.column_stack(np.divmod(np.arange(20_000), 150))
+    xyxy = np.hstack([corners, corners + 10])
+    score = rng.permutation(20_000) + 1.0
+    kept = bc.nms(np.vstack([xyxy, xyxy + 1]), np.concatenate([score, score - 0.5]), 0.5)
+    assert kept.tolist() == np.argsort(-score).tolist()

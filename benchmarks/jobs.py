@@ -66,6 +66,7 @@ AREAS = {
         "opencv-python-headless onnxruntime av ultralytics",
         {
             "All but the model, 1080p: detect, pose or segment": "Outside.*(detect|pose|segment)$",
+            "All but the model, with masks of the frame's size": "^Outside",
             "`detect` with a model that takes no time, 1 or 200 frames": "^`detect`",
             "1080p BGR to float32": "^1080p bgr to float32",
             "640x480 frames": "^640x480",
@@ -90,8 +91,10 @@ AREAS = {
         "msgspec pycocotools hotcoco ultralytics",
         {
             "Opening COCO, 20,000 pictures and 150,000 polygons": "^Opening COCO",
+            "Opening that in a new process": "^The same in",
             "Opening VOC, 20 or 2,000 pictures": "^Opening VOC",
             "`evaluate`, boxes": "^mAP of boxes,",
+            "`evaluate`, boxes and masks": "^mAP",
             "`inspect`, 20 or 2,000 pictures": "^`inspect`",
             "Opening any format and taking each picture's objects, 2,000 pictures": "^Each picture",
             "`convert` between the other formats, 2,000 pictures": "^`convert`",
@@ -101,10 +104,17 @@ AREAS = {
         "Training",
         "opencv-python-headless ultralytics torch",
         {
-            "`read_labels`, 1 to 4,000 rows": "read_labels",
+            "`read_labels`, 1 to 15 rows": "1 to 15 rows",
             "A mosaic of boxes, from RAM": "sample, mosaic, RAM",
             "With mixup or rotation, or without mosaic": "(mixup|no mosaic|rotated), RAM",
             "A sample of any task, through two DataLoader workers": "workers",
+            "A mosaic from the disk cache": "disk cache",
+            "A mosaic without a cache": "mosaic, no cache$",
+            "A mosaic of 12 megapixels, without a cache": "no cache, 12",
+            "A mosaic of masks, from RAM": "segment, RAM",
+            "A mosaic of poses, from RAM": "pose, RAM",
+            "A mosaic of rotated boxes, from RAM": "obb, RAM",
+            "Opening a YOLO data set of 20,000 pictures": "^Opening",
             "A validation sample": "^Validation",
         },
     ),
@@ -113,7 +123,7 @@ AREAS = {
         "supervision opencv-python-headless av",
         {
             "Scaling, clamping and placing 200,000 boxes": r"(ize|clamp|to_\w+)`, up to 200,000",
-            "The same for up to 300 boxes": r"geometry.*(ize|clamp|to_\w+)`",
+            "Scaling, clamping and placing up to 300 boxes": r"geometry.*(ize|clamp|to_\w+)`",
             "Warping, and rotated boxes' hulls and corners": "geometry",
             "To and from supervision, `unpack`, joining and splitting batches": (
                 "supervision|unpack|[bB]atch"

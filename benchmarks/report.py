@@ -15,6 +15,7 @@ USUAL_WAYS = (
     "struct loop with `min` and `max`",
     "`np.loadtxt`",
 )
+_MOST_NAMED = 2
 _RATIO = re.compile(r"([\d.]+)x")
 
 
@@ -85,17 +86,22 @@ def _summary_row(job: str, cases: list[Result]) -> str:
     fastest = ""
     if raced := [case for case in cases if case.peers]:
         tuned = [case for case in raced if case.fastest_peer not in USUAL_WAYS] or raced
-        names = dict.fromkeys(
-            re.sub(r",? (in|at|to|into|on|tuned).*", "", c.fastest_peer) for c in tuned
-        )
-        fastest = f"**{_range(_times, (case.speed_up for case in tuned))}** {' or '.join(names)}"
+        ratios = _range(_times, (case.speed_up for case in tuned))
+        fastest = f"**{ratios}** {_listed([case.fastest_peer for case in tuned])}"
     usual = [
-        f"{_range(_times, ratios)} {name}"
+        f"{_range(_times, found)} {name}"
         for name in USUAL_WAYS
-        if (ratios := [case.peers[name] / case.seconds for case in cases if name in case.peers])
+        if (found := [case.peers[name] / case.seconds for case in cases if name in case.peers])
         and name not in fastest
     ]
     return f"| {job} | {', '.join(filter(None, [ours, notes]))} | {fastest} | {'; '.join(usual)} |"
+
+
+def _listed(peers: list[str]) -> str:
+    names = list(
+        dict.fromkeys(re.sub(r"^NumPy (in|at|to|into) .*", "NumPy", peer) for peer in peers)
+    )
+    return ", or ".join(names) if len(names) <= _MOST_NAMED else f"{names[0]}, and others"
 
 
 def _range(show: Callable[[float], str], values: Iterable[float]) -> str:

@@ -7,13 +7,7 @@
 enum { TILE_CELLS = 8704, MARK_BITS = 16 };
 
 /* Heads seldom lie in a near cache, and the processor's own prefetcher restarts at every page. */
-enum { CACHE_LINE = 64, RUN_AHEAD = 8192 /* bytes, which memory takes about 200 ns to send */ };
-
-/* Asks for `size` bytes from `offset` on, which may lie beyond the head. */
-INLINE void prefetch(const void *start, size_t offset, size_t size) {
-    for (size_t done = 0; done < size; done += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)start + offset + done));
-}
+enum { RUN_AHEAD = 8192 /* bytes, which memory takes about 200 ns to send */ };
 
 typedef uint16_t mark;
 typedef struct view view;

@@ -72,6 +72,14 @@ INLINE size_t offset_at(const int64_t *offsets, size_t index) {
     return as_size((uint64_t)offsets[index]);
 }
 
+enum { CACHE_LINE = 64 };
+
+/* Asks for `size` bytes from `offset` on, which may lie beyond the buffer. */
+INLINE void prefetch(const void *start, size_t offset, size_t size) {
+    for (size_t done = 0; done < size; done += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)start + offset + done));
+}
+
 INLINE uint32_t load_u32(const uint8_t *bytes) {
     uint32_t value;
     memcpy(&value, bytes, sizeof value);

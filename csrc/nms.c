@@ -14,7 +14,7 @@
 #endif
 
 enum { LANES = 16, BOXES_PER_CHAIN = 8, FEW_KEPT = 128 };
-enum { CACHE_LINE = 64, MANY_KEPT = 8192 /* whose blocks fill a near cache */, AHEAD = 6 };
+enum { MANY_KEPT = 8192 /* whose blocks fill a near cache */, AHEAD = 6 };
 
 typedef struct {
     float x1, y1, x2, y2, area;
@@ -190,8 +190,7 @@ INLINE void prefetch_ahead(const kept_boxes *kept, const input_boxes *boxes,
     size_t index = (size_t)next[2 * AHEAD].position;
     __builtin_prefetch(boxes->values + index * boxes->box_step);
     const block *home = kept->blocks + *home_of(kept, box_at(boxes, (size_t)next[AHEAD].position));
-    for (size_t offset = 0; offset < sizeof *home; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)home + offset);
+    prefetch(home, 0, sizeof *home);
 }
 
 INLINE size_t inline_suppress(kept_boxes kept, const input_boxes *boxes, const candidate *order,

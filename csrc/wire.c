@@ -2,7 +2,7 @@
 #include "internal.h"
 
 enum { SCORE_FIELD = 4, CLASS_FIELD = 5, POINT_SIZE = 12 };
-enum { CACHE_LINE = 64, PREFETCH_FRAMES = 4, PREFETCH_SIZE = 2560 };
+enum { PREFETCH_FRAMES = 4, PREFETCH_SIZE = 2560 };
 
 static bbc_result count_boxes(const uint8_t *data, size_t start, size_t end, uint32_t box_size) {
     if (end - start < BBC_COUNT_SIZE)
@@ -105,8 +105,7 @@ bbc_result bbc_unpack_payload(const uint8_t *payload, size_t size, float *tables
     float *origins = tables + 4 * capacity, *scores = origins + 4 * capacity;
     float *classes = scores + capacity;
     const uint8_t *record = payload + BBC_COUNT_SIZE;
-    for (size_t line = 0; line < count * BBC_BOX_SIZE; line += CACHE_LINE)
-        __builtin_prefetch(record + line);
+    prefetch(record, 0, count * BBC_BOX_SIZE);
     for (size_t i = 0; i < count; i++, record += BBC_BOX_SIZE) {
         int4 box = load_words(record, 0), zeros = {0};
         store_floats(tables + 4 * i, box);
@@ -184,8 +183,8 @@ INLINE void prefetch_slots(const bbc_frames *frames, const int64_t *offsets, siz
     span frame = frame_at(frames, index);
     size_t count = offset_at(offsets, index + 1) - offset_at(offsets, index);
     size_t end = MIN(start + MIN(count * slot_size + CACHE_LINE, PREFETCH_SIZE), frame.size);
-    for (size_t line = start; line < end; line += CACHE_LINE)
-        __builtin_prefetch(frame.data + line);
+    if (start < end)
+        prefetch(frame.data, start, end - start);
 }
 
 bbc_result bbc_unpack_frames(const bbc_frames *frames, const int64_t *offsets, size_t first,

@@ -18,8 +18,9 @@ class TrainerLoader(DataLoader[Any]):  # type: ignore[misc]
         current_epoch: is asked as each pass starts.
     """
 
+    dataset: TrainerData
+
     def __init__(self, theirs: Any, seed: int, current_epoch: Callable[[], int]) -> None:
-        self._data: TrainerData = theirs.dataset
         self._current_epoch = current_epoch
         self._order: DistributedSampler[int] = DistributedSampler(
             theirs.dataset,
@@ -43,7 +44,7 @@ class TrainerLoader(DataLoader[Any]):  # type: ignore[misc]
         """A generator, since the trainer asks for passes that it never starts."""
         epoch = self._current_epoch()
         self._order.set_epoch(epoch)
-        self._data.dataset.set_epoch(epoch)
+        self.dataset.dataset.set_epoch(epoch)
         yield from super().__iter__()
 
     def reset(self) -> None:

@@ -2,26 +2,33 @@
 
 import contextvars
 from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar, cast
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., object])
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class _Block:
+    """For NumPy 1, which keeps its setting in the thread and not in a context."""
+
+    def run(
+        self,
+        job: Callable[Arguments, Result],
+        *arguments: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> Result:
+        with np.errstate(all="ignore"):
+            return job(*arguments, **named)
+
 
 with np.errstate(all="ignore"):
     _SILENT = contextvars.copy_context()
 _SETTING_IS_IN_THE_CONTEXT = int(np.__version__.partition(".")[0]) >= 2
 
-
-def without_float_warnings(function: Function) -> Function:
-    """As `np.errstate(all="ignore")`, which takes several times as long to enter on NumPy 2."""
-
-    def in_context(*arguments: object) -> object:
-        return _SILENT.copy().run(function, *arguments)  # one context serves one thread at a time
-
-    def in_block(*arguments: object) -> object:
-        with np.errstate(all="ignore"):
-            return function(*arguments)
-
-    return cast(Function, wraps(function)(in_context if _SETTING_IS_IN_THE_CONTEXT else in_block))
+# `without_float_warnings().run(job, ...)` is several times as fast as entering `np.errstate`.
+# Each call makes a new context, since one serves one thread at a time.
+without_float_warnings: Callable[[], contextvars.Context | _Block] = (
+    _SILENT.copy if _SETTING_IS_IN_THE_CONTEXT else _Block
+)

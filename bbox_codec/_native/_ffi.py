@@ -11,6 +11,7 @@ from ._core import ffi as ffi
 from ._core import lib as lib
 
 NULL = ffi.NULL
+uninitialised = ffi.new_allocator(should_clear_after_alloc=False)
 _from_buffer = ffi.from_buffer
 _UINT8 = np.dtype(np.uint8)
 _BYTES = ffi.typeof("uint8_t[]")

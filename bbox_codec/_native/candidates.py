@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import FormatError
-from ._ffi import NULL, checked, fault, ffi, lib
+from ._ffi import NULL, checked, fault, ffi, lib, uninitialised
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -19,7 +19,6 @@ ROTATED_PLANES: int = lib.BBC_ROTATED_PLANES
 
 # These run for each frame, so they make their own arrays' pointers directly.
 _from_buffer = ffi.from_buffer
-_uninitialised = ffi.new_allocator(should_clear_after_alloc=False)
 _empty = np.empty
 _select = lib.bbc_select
 _WORDS = ffi.typeof("int32_t[]")
@@ -69,26 +68,24 @@ class Candidates:
     """Cells with a class and a score each, best first. Nothing changes them once they are made.
 
     Args:
-        values: the planes that the header describes, one after another. More may follow.
-        words: a pointer to those.
+        words: a pointer that owns the planes which the header describes. More may follow those.
     """
 
-    __slots__ = ("_values", "count", "words")
+    __slots__ = ("count", "words")
 
-    def __init__(self, values: Ints, words: Any, count: int) -> None:
-        self._values = values
+    def __init__(self, words: Any, count: int) -> None:
         self.words = words
         self.count = count
 
     @classmethod
     def _of(cls, table: Ints) -> "Candidates":
-        return cls(table.reshape(-1), _from_buffer(_WORDS, table), table.shape[1])
+        return cls(_from_buffer(_WORDS, table), table.shape[1])
 
     @classmethod
     def kept(cls, selected: "Selected") -> "Candidates":
         """Those that `select` kept, for reading more of their values."""
-        _, score, _, values = selected
-        return cls(values, _from_buffer(_WORDS, values), len(score))
+        _, score, _, words = selected
+        return cls(words, len(score))
 
     @classmethod
     def spread(cls, cells: int, most: int) -> "Candidates":
@@ -107,19 +104,17 @@ class Candidates:
         return cls._of(table.take(best_first, 1))
 
     def _table(self) -> Ints:
-        return self._values[: PLANES * self.count].reshape(PLANES, self.count)
+        return np.ndarray((PLANES, self.count), _INT32, ffi.buffer(self.words))
 
     @property
     def position(self) -> Ints:
-        return self._values[: self.count]
+        positions: Ints = self._table()[_POSITIONS]
+        return positions
 
     @property
     def score(self) -> Floats:
-        return self._values[_SCORES * self.count : _SLOTS * self.count].view(_FLOAT32)
-
-    @property
-    def slot(self) -> Ints:
-        return self._values[_SLOTS * self.count : PLANES * self.count]
+        bits: Ints = self._table()[_SCORES]
+        return bits.view(_FLOAT32)
 
     def take(self, indices: NDArray[np.intp]) -> "Candidates":
         return Candidates._of(self._table().take(indices, 1))
@@ -146,7 +141,7 @@ class Candidates:
         words = _from_buffer(_WORDS, values)
         work = NULL
         if selector.suppresses:
-            work = _uninitialised(_LONG_WORDS, lib.bbc_select_work_length(count))
+            work = uninitialised(_LONG_WORDS, lib.bbc_select_work_length(count))
         planes = _from_buffer(_FLOATS, boxes)
         kept = _select(planes, depth, self.words, count, selector._pointer, work, words)
         if kept < 0:
@@ -155,11 +150,11 @@ class Candidates:
         end = PLANES * kept
         class_id = values[_CLASSES * kept : _SCORES * kept]
         score = floats[_SCORES * kept : _SLOTS * kept]
-        return floats[end : end + depth * kept], score, class_id, values
+        return floats[end : end + depth * kept], score, class_id, words
 
 
 # The kept boxes one after another, their scores, their classes, and what `Candidates.kept` needs.
-Selected = tuple[Floats, Floats, Ints, Ints]
+Selected = tuple[Floats, Floats, Ints, Any]
 
 
 def _not_their_planes(planes: Floats, count: int) -> RuntimeError:

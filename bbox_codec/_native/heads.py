@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ffi import NULL, checked, fault, ffi, lib
+from ._ffi import NULL, checked, fault, ffi, lib, uninitialised
 from .candidates import Candidates, Floats
 
 Array = NDArray[Any]
@@ -222,12 +222,11 @@ class Heads:
         capacity = 2 * limit + _SPARE_CANDIDATES
         if capacity > most:
             capacity = most + 1
-        work = _empty(_SCAN_WORDS * capacity, _INT32)
-        words = _from_buffer(_WORDS, work)
+        words = uninitialised(_WORDS, _SCAN_WORDS * capacity)
         count = _scan(self._structs, self._count, scan._pointer, limit, words, capacity)
         if count < 0:
             raise _scan_error(count)
-        return Candidates(work, words, count)
+        return Candidates(words, count)
 
     def gather(self, role: Role, candidates: Candidates, slots: int = 1) -> Floats:
         """A new plane for each of the role's channels in a slot, dequantized."""
@@ -257,6 +256,23 @@ class Heads:
             out = _from_buffer(_BYTES, masks)
             checked(lib.bbc_combine_prototypes(*source, weights, corners, count, out))
         return masks
+
+
+class CellTable:
+    """Planes with a column for each slot of each cell, from which candidates take theirs."""
+
+    __slots__ = ("_heads", "_role", "_slots")
+
+    def __init__(self, planes: Array, slots: int = 1) -> None:
+        rows = np.ascontiguousarray(planes.T, _FLOAT32)  # so that one read fetches a whole column
+        depth = len(planes) * slots
+        field = Field(0, 0, len(rows) // slots, depth, cell_stride=depth, channel_stride=1)
+        self._heads = Heads([rows])
+        self._role = Role([field], [ValueType(_FLOAT32)])
+        self._slots = slots
+
+    def columns_of(self, candidates: Candidates) -> Floats:
+        return self._heads.gather(self._role, candidates, self._slots)
 
 
 def _scan_error(result: int) -> Exception:

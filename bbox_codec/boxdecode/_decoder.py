@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from .._floats import without_float_warnings
 from .._io import Source
 from ..detections import DetectionBatch, Detections
 from ..errors import FormatError
@@ -150,8 +151,8 @@ class BoxDecoder(Options):
         else:
             unmapping = _given_unmapping(width, height, placement)
         arrays, hints = as_arrays(heads)
-        plan, frame = _pipeline.open_frame(planner.plans_for(arrays, hints), arrays)
-        return _pipeline.decode(plan, frame, unmapping)
+        plans = planner.plans_for(arrays, hints)
+        return without_float_warnings().run(_pipeline.decode, plans, arrays, unmapping)
 
     def batch(
         self,

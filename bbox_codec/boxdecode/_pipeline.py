@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._floats import without_float_warnings
 from .._native.candidates import ROTATED_PLANES, Candidates, ImplausibleBoxes, Selected
 from .._native.heads import Array, BadLabel, Heads, ScoreTooHigh
 from .._native.nms import suppress
@@ -34,8 +33,9 @@ def open_frame(plans: list[Plan], arrays: list[Array]) -> tuple[Plan, Heads]:
     return plan, heads
 
 
-@without_float_warnings  # what overflows is refused as not finite
-def decode(plan: Plan, heads: Heads, unmapping: Unmapping) -> Detections:
+def decode(plans: list[Plan], arrays: list[Array], unmapping: Unmapping) -> Detections:
+    """Call it without float warnings: what overflows is refused as not finite."""
+    plan, heads = open_frame(plans, arrays)
     logits = plan.evidence.are_logits(heads)
     select = _select_proposals if plan.proposals_per_level else _select
     try:

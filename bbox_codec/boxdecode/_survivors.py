@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._native.candidates import Candidates, Ints
-from .._native.heads import Heads, Role, ValueType
+from .._native.candidates import Candidates
+from .._native.heads import CellTable, Heads, Role, ValueType
 from ..geometry import Floats
 from ..geometry.planes import sides_of
 from ._layout import Layout
@@ -49,7 +49,7 @@ class Reader:
         self.slots = layout.slots
         self.model_sides = sides_of(options.model_size)
         self.roles = {name: Role(fields, types) for name, fields in layout.fields_by_role().items()}
-        self._constants: dict[Constants, Floats] = {}
+        self._constants: dict[Constants, CellTable] = {}
 
     def part(self, role: str, first: int, most_channels: int) -> Role:
         """A role of some of another's channels."""
@@ -64,13 +64,13 @@ class Reader:
             [0, *(block.fields["class"].cells for block in self.layout.blocks)], dtype=np.int64
         )
 
-    def constants(self, make: Constants) -> Floats:
+    def constants(self, make: Constants) -> CellTable:
         """A family's planes for every position and slot, which are made once."""
-        planes = self._constants.get(make)
-        if planes is None:
-            planes = np.ascontiguousarray(np.vstack(make(self._grid())), np.float32)
-            self._constants[make] = planes
-        return planes
+        table = self._constants.get(make)
+        if table is None:
+            table = CellTable(np.vstack(make(self._grid())), self.slots)
+            self._constants[make] = table
+        return table
 
     def _grid(self) -> Grid:
         parts = []
@@ -106,11 +106,6 @@ class Survivors:
         return self._candidates.count
 
     @property
-    def position(self) -> Ints:
-        """The number of each one's cell, counted through all blocks."""
-        return self._candidates.position
-
-    @property
     def options(self) -> Options:
         return self._reader.options
 
@@ -130,8 +125,8 @@ class Survivors:
         Each NumPy call on a frame's few survivors costs more than its work, so whatever depends
         only on the cell belongs here.
         """
-        reader = self._reader
-        columns = self._candidates.position
-        if reader.slots > 1:
-            columns = columns * reader.slots + self._candidates.slot
-        return reader.constants(make).take(columns, 1)
+        return self._reader.constants(make).columns_of(self._candidates)
+
+    def look_up(self, table: CellTable) -> Floats:
+        """The same for planes that do not follow from the grid."""
+        return table.columns_of(self._candidates)

@@ -26,14 +26,13 @@ def upright_boxes(unpacked: Floats) -> Detections:
     return adopt(unpacked[:4].T, unpacked[4], unpacked[5].view(_INT32), None)
 
 
-@without_float_warnings
 def rotated_boxes(records: NDArray[np.uint8], start: int, limits: Floats | None) -> Detections:
     """From a row of bytes for each rotated record, of which the first was at byte `start`."""
     words = records.view(_FLOAT32).T[:7].copy()
     numbers = words[:6]
     if count_finite(numbers) < numbers.size:
         refuse_non_finite(numbers.T, "box and score", start, ROTATED_BOX.itemsize)
-    hull = planes.obb_hull(words)
+    hull = without_float_warnings().run(planes.obb_hull, words)
     if limits is not None:
         planes.clamp(hull, limits, out=hull)
     found = adopt(hull.T, words[5], words[6].view(_INT32), None)

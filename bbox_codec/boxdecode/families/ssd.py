@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from ..._native.heads import CellTable
 from ...geometry import Floats, Size
 from ...geometry.planes import sides_of
 from .._family import Family, Match, Maths
@@ -24,14 +25,14 @@ _SIDE_VARIANCE = 0.2
 Level = tuple[Size, Field, Field]  # a grid, its offsets and its class scores
 
 
-def _boxes(priors: Floats, rows_first: bool, found: Survivors) -> Floats:
+def _boxes(priors: CellTable, rows_first: bool, found: Survivors) -> Floats:
     """`priors` are planes of the shifts' scales, the sides and the centre, in pixels."""
     offsets = found.read("box")
     if rows_first:
         offsets = columns_first(offsets)
     logarithms = offsets[2:]
     logarithms *= _SIDE_VARIANCE
-    return placed(with_exponential_sizes(offsets), priors.take(found.position, 1))
+    return placed(with_exponential_sizes(offsets), found.look_up(priors))
 
 
 def _orders(heads: list[Head], channels: str) -> list[list[Level]]:
@@ -91,8 +92,8 @@ def _match(
     conventions = CONVENTIONS[recipe]
     layout = Layout(f"{form}, {recipe} recipe", channels, blocks, first_class=1, background=0)
     centre, sides = np.vsplit(priors.T * sides_of(size), 2)
-    planes = np.ascontiguousarray(np.vstack([_CENTRE_VARIANCE * sides, sides, centre]), np.float32)
-    boxes = partial(_boxes, planes, conventions.rows_first)
+    table = CellTable(np.vstack([_CENTRE_VARIANCE * sides, sides, centre]))
+    boxes = partial(_boxes, table, conventions.rows_first)
     policy = Policy(conventions.iou_threshold, every_class=True, clip_to_picture=conventions.clips)
     return Match(layout, Maths(boxes, scoring=conventions.scoring), policy)
 

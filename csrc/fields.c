@@ -176,13 +176,27 @@ static void gather_cell(const view *field, size_t cell, size_t first, size_t cha
     }
 }
 
+/* Where channels come first, each lies on a page of its own, and waiting for them is the work. */
+static void prefetch_cell(const role_view *role, size_t position) {
+    const view *field = field_at(role, &position);
+    if (!field || field->channel_stride == 1)
+        return;
+    for (size_t channel = 0; channel < field->channels; channel++) {
+        size_t index = position * field->cell_stride + channel * field->channel_stride;
+        prefetch(field->data, index * field->kernels->value_size, 1);
+    }
+}
+
 bbc_result bbc_gather(const bbc_head *heads, size_t head_count, const bbc_role *role,
                       const int32_t *candidates, size_t count, size_t slots, float *planes) {
+    enum { CELLS_AHEAD = 2 };
     role_view opened;
     if (!slots || !open_role(heads, head_count, role, &opened))
         return fault(BBC_BAD_ARGUMENT, 0);
     size_t channels = opened.fields[0].channels / slots;
     for (size_t i = 0; i < count; i++) {
+        if (slots == 1 && i + CELLS_AHEAD < count)
+            prefetch_cell(&opened, (size_t)candidates[BBC_POSITIONS * count + i + CELLS_AHEAD]);
         size_t cell = (size_t)candidates[BBC_POSITIONS * count + i];
         size_t slot = slots > 1 ? (size_t)candidates[BBC_SLOTS * count + i] : 0;
         const view *field = field_at(&opened, &cell);

@@ -11,7 +11,7 @@ from .._floats import without_float_warnings
 from .._io import Source
 from ..detections import DetectionBatch, Detections
 from ..errors import FormatError
-from ..geometry import Placement, Resize, Size
+from ..geometry import Placement, Size
 from ..geometry.sizes import Side, checked_size, frame_sizes, size_of_frame
 from ..geometry.unmapping import Unmapping
 from . import _archive, _pipeline, families
@@ -147,7 +147,7 @@ class BoxDecoder(Options):
             width, height = self._source_size()
         planner = self._planner or self._new_planner()
         if placement is None:
-            unmapping = _usual_unmapping(width, height, self.model_size, planner.resize)
+            unmapping = planner.unmapping_for(width, height)
         else:
             unmapping = _given_unmapping(width, height, placement)
         arrays, hints = as_arrays(heads)
@@ -222,12 +222,6 @@ class BoxDecoder(Options):
         planner = Planner(self.frozen(), self._advice)
         vars(self)["_planner"] = planner
         return planner
-
-
-@lru_cache(maxsize=256, typed=True)
-def _usual_unmapping(width: Any, height: Any, model_size: Size, resize: Resize) -> Unmapping:
-    size = checked_size(width, height)
-    return Unmapping(size, Placement.fit(size, model_size, resize))
 
 
 @lru_cache(maxsize=256, typed=True)

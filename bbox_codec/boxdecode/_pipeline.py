@@ -83,8 +83,7 @@ def _select(plan: Plan, heads: Heads, logits: bool, unmapping: Unmapping) -> Sel
         candidates = heads.scan(plan.scans[logits], limit)
         boxes = _boxes(plan, heads, candidates, logits, unmapping)
         selected = candidates.select(boxes, plan.selector)
-        _, score, _, _ = selected
-        if candidates.count < limit or len(score) == plan.options.top_k:
+        if candidates.count < limit or Candidates.kept(selected).count == plan.options.top_k:
             return selected
         limit *= _MORE_CANDIDATES
 

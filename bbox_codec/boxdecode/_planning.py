@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from operator import attrgetter
+from typing import Any
 
 from .._native.heads import MAX_FIELDS, Array
 from ..errors import FormatError
+from ..geometry import Placement, Resize, Size
+from ..geometry.sizes import checked_size
+from ..geometry.unmapping import Unmapping
 from . import _advice, families
 from ._family import Match
 from ._layout import Head, Rows, heads_of
@@ -15,6 +20,7 @@ from ._outputs import Hints, shapes_text
 from ._plan import Plan, heads_to_copy
 
 _MAX_KEPT_SHAPES = 1024
+_MAX_KEPT_SIZES = 256
 _form_of = attrgetter("shape", "strides", "dtype")
 
 
@@ -25,10 +31,16 @@ class Planned:
 
 
 class Planner:
-    """For one set of options."""
+    """For one set of options.
+
+    Attributes:
+        unmapping_for: gives the way back to a source of a width and height.
+    """
 
     def __init__(self, options: Options, advice: str) -> None:
         self.resize = options.resize or families.BY_TYPE[options.decode_type].resize
+        fit = partial(_fitted_unmapping, options.model_size, self.resize)
+        self.unmapping_for = lru_cache(_MAX_KEPT_SIZES, typed=True)(fit)
         self._options = options
         self._advice = advice
         self._by_shapes: dict[object, Planned] = {}
@@ -99,6 +111,11 @@ class Planner:
                 + found
             )
         return fitting[0]
+
+
+def _fitted_unmapping(model_size: Size, resize: Resize, width: Any, height: Any) -> Unmapping:
+    size = checked_size(width, height)
+    return Unmapping(size, Placement.fit(size, model_size, resize))
 
 
 def _key_without_rows(arrays: Sequence[Array], hints: Hints, rows: Rows) -> object:

@@ -8,15 +8,9 @@ from ._outputs import Outputs, is_stream, open_sink, replacing
 from ._progress import tracked
 from ._shared_file import shared_file
 from ._signals import STOP_SIGNALS, handling, signals_that_raise, uninterrupted
-from ._source import (
-    MAX_ITEM_SIZE,
-    Path,
-    Source,
-    Stream,
-    Window,
-    open_source,
-)
+from ._source import MAX_ITEM_SIZE, Path, Source, Stream, open_source
 from ._text import NOT_UTF8, printable, read_bytes, read_lines, read_names, read_text
+from ._window import Window
 
 __all__ = [
     "MAX_ITEM_SIZE",

@@ -1,0 +1,62 @@
+"""A buffer that moves along a stream."""
+
+import mmap
+
+from ..errors import FormatError
+from ._source import MAX_ITEM_SIZE, Stream
+
+_WINDOW_SIZE = 2**20
+
+
+class Window:
+    """The bytes of a stream that have arrived and are not yet parsed: `buffer[:size]`."""
+
+    def __init__(self, stream: Stream, position: int = 0) -> None:
+        self.stream = stream
+        self.position = position  # of the first byte, in the stream
+        self.size = 0
+        self.buffer = _allocate(_WINDOW_SIZE)
+
+    def view(self) -> memoryview:
+        return memoryview(self.buffer)[: self.size]
+
+    def fill(self, needed: int, wanted: int | None = None) -> bool:
+        """Reads until `needed` bytes are here, or returns False if the stream has fewer.
+
+        It reads ahead, though not past `wanted`. `needed` may be a lie, so the buffer grows only as
+        bytes arrive.
+        """
+        if needed > len(self.buffer):
+            total = self.stream.size()
+            if total is not None and needed > total - self.position:
+                return False
+            if needed > MAX_ITEM_SIZE:
+                raise FormatError(
+                    f"expected at most {MAX_ITEM_SIZE} bytes in one piece, found {needed}"
+                )
+        while self.size < needed:
+            if self.size == len(self.buffer):
+                larger = _allocate(min(4 * self.size, MAX_ITEM_SIZE))
+                larger[: self.size] = self.buffer
+                self.buffer = larger
+            end = max(needed, min(self.size + _WINDOW_SIZE, wanted or MAX_ITEM_SIZE))
+            count = self.stream.read_some(memoryview(self.buffer)[self.size : end])
+            if not count:
+                return False
+            self.size += count
+        return True
+
+    def remaining(self) -> int:
+        """How many bytes the stream had left when `fill` returned False."""
+        total = self.stream.size()
+        return self.size if total is None else total - self.position
+
+    def consume(self, count: int) -> None:
+        self.size -= count
+        self.position += count
+        self.buffer.move(0, count, self.size)
+
+
+def _allocate(size: int) -> mmap.mmap:
+    # Unlike a bytearray, a mapping costs nothing until it is touched, and its slices are bytes.
+    return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)

@@ -30,8 +30,10 @@ def checked_copy(
 
 
 def _fits(found: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
-    lengths_fit = all(length in (None, actual) for length, actual in zip(wanted, found))
-    return len(found) == len(wanted) and lengths_fit
+    for length, actual in zip(wanted, found):  # a generator would take as long as the copy
+        if length != actual and length is not None:
+            return False
+    return len(found) == len(wanted)
 
 
 def _converted(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import FormatError
@@ -18,6 +18,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = "Path | bytes | bytearray | memoryview | IO[bytes] | io.IOBase | socket"
 
 MAX_ITEM_SIZE = 2**30  # of one frame or record
+_PATHS = (str, os.PathLike)
 _FAILED_DOWNLOADS = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page (HTML)",
     rb"version https://git-lfs": "a Git LFS pointer",
@@ -114,21 +115,11 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
 
     Plain data can start like compressed data, so each format says first how to tell its own.
     """
-    with ExitStack() as stack:
-        if (file := _opened(source)) is not source:
-            stack.enter_context(file)
-        elif isinstance(source, (str, os.PathLike)):
-            file = stack.enter_context(open(source, "rb", buffering=0))
-        elif isinstance(source, (bytes, bytearray, memoryview)):
-            file = io.BytesIO(source)
-        elif hasattr(source, "makefile"):
-            file = stack.enter_context(source.makefile("rb", buffering=0))
-        elif isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
-            kind = type(source).__name__
-            raise TypeError(f"expected a path, bytes or a file opened in binary mode, found {kind}")
+    file, is_ours = _as_file(source)
+    try:
         _note_as_input(source, file)
         name = getattr(file, "name", None) or getattr(file, "path", None)
-        stream = Stream(file, os.fspath(name) if isinstance(name, (str, os.PathLike)) else None)
+        stream = Stream(file, os.fspath(name) if isinstance(name, _PATHS) else None)
         try:
             if not looks_plain(stream):
                 stream.detect_compression()
@@ -137,10 +128,29 @@ def open_source(source: Source, looks_plain: Callable[[Stream], bool]) -> Iterat
             yield stream
         except FormatError as error:
             raise error.within(stream.name) from None
+    finally:
+        if is_ours:
+            file.close()
+
+
+def _as_file(source: Any) -> tuple[Any, bool]:
+    """A binary file, and whether it was opened here."""
+    if hasattr(source, "fs") and not hasattr(source, "read"):  # what `fsspec.open` returns
+        return source.fs.open(source.path, "rb"), True
+    if isinstance(source, _PATHS):
+        return io.FileIO(os.fspath(source)), True
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        return io.BytesIO(source), True
+    if hasattr(source, "makefile"):
+        return source.makefile("rb", buffering=0), True
+    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
+        kind = type(source).__name__
+        raise TypeError(f"expected a path, bytes or a file opened in binary mode, found {kind}")
+    return source, False
 
 
 def _note_as_input(source: Any, file: Any) -> None:
-    if isinstance(source, (str, os.PathLike)):
+    if isinstance(source, _PATHS):
         note_inputs([source])
     elif is_system_file(file):
         note_inputs([file.fileno()])
@@ -149,12 +159,6 @@ def _note_as_input(source: Any, file: Any) -> None:
 def is_system_file(file: Any) -> bool:
     """Whether its descriptor holds its bytes, unlike that of a gzip file or an archive's member."""
     return isinstance(getattr(file, "raw", file), io.FileIO)
-
-
-def _opened(source: Any) -> Any:
-    """A real file for what `fsspec.open` returns, and any other source as it is."""
-    is_unopened = hasattr(source, "fs") and not hasattr(source, "read")
-    return source.fs.open(source.path, "rb") if is_unopened else source
 
 
 def _reader(file: Any, live: bool) -> Callable[[memoryview], int]:

@@ -61,8 +61,10 @@ def read_text(path: Path, limit: int = MAX_TEXT_SIZE) -> str:
 
 def read_lines(path: Path, limit: int = MAX_TEXT_SIZE) -> list[str]:
     """A text file's lines, stripped, whichever system's line ends it has."""
-    text = read_text(path, limit).replace("\r\n", "\n").replace("\r", "\n").rstrip()
-    return [line.strip() for line in text.split("\n")] if text else []
+    text = read_text(path, limit).rstrip()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return list(map(str.strip, text.split("\n"))) if text else []
 
 
 def read_names(path: Path) -> dict[int, str]:
@@ -78,7 +80,7 @@ def read_names(path: Path) -> dict[int, str]:
         FormatError: if the file is not UTF-8, or has a blank line before its last name.
     """
     names = read_lines(path)
-    if "" in names:
+    if not all(names):
         problem = "found a blank line, which may or may not stand for a class: name it or remove it"
         raise FormatError(problem, file=path, line=names.index("") + 1)
     return dict(enumerate(names))

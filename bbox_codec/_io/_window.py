@@ -1,21 +1,32 @@
 """A buffer that moves along a stream."""
 
-import mmap
+from collections.abc import Callable
+from mmap import mmap
+from typing import Generic, TypeVar
 
 from ..errors import FormatError
 from ._source import MAX_ITEM_SIZE, Stream
 
+Buffer = TypeVar("Buffer", mmap, memoryview)
+
 _WINDOW_SIZE = 2**20
 
 
-class Window:
-    """The bytes of a stream that have arrived and are not yet parsed: `buffer[:size]`."""
+class Window(Generic[Buffer]):
+    """The bytes of a stream that have arrived and are not yet parsed: `buffer[:size]`.
 
-    def __init__(self, stream: Stream, position: int = 0) -> None:
+    Args:
+        allocate: gives a buffer of some size, which should cost no memory until it is touched.
+    """
+
+    def __init__(
+        self, stream: Stream, allocate: Callable[[int], Buffer], position: int = 0
+    ) -> None:
         self.stream = stream
         self.position = position  # of the first byte, in the stream
         self.size = 0
-        self.buffer = _allocate(_WINDOW_SIZE)
+        self.buffer: Buffer = allocate(_WINDOW_SIZE)
+        self._allocate: Callable[[int], Buffer] = allocate
 
     def view(self) -> memoryview:
         return memoryview(self.buffer)[: self.size]
@@ -36,7 +47,7 @@ class Window:
                 )
         while self.size < needed:
             if self.size == len(self.buffer):
-                larger = _allocate(min(4 * self.size, MAX_ITEM_SIZE))
+                larger = self._allocate(min(4 * self.size, MAX_ITEM_SIZE))
                 larger[: self.size] = self.buffer
                 self.buffer = larger
             end = max(needed, min(self.size + _WINDOW_SIZE, wanted or MAX_ITEM_SIZE))
@@ -54,9 +65,5 @@ class Window:
     def consume(self, count: int) -> None:
         self.size -= count
         self.position += count
-        self.buffer.move(0, count, self.size)
-
-
-def _allocate(size: int) -> mmap.mmap:
-    # Unlike a bytearray, a mapping costs nothing until it is touched, and its slices are bytes.
-    return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+        whole = memoryview(self.buffer)
+        whole[: self.size] = whole[count : count + self.size]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import FormatError
-from ._ffi import NULL, checked, fault, ffi, lib, pointer
+from ._ffi import NULL, checked, fault, ffi, lib, pointer, uninitialised
 from .candidates import Floats, Ints
 
 Indices = NDArray[np.intp]
@@ -19,7 +19,6 @@ _FLOATS = ffi.typeof("float[]")
 _WORDS = ffi.typeof("int32_t[]")
 _INDICES = ffi.typeof("int64_t[]")
 _from_buffer = ffi.from_buffer
-_uninitialised = ffi.new_allocator(should_clear_after_alloc=False)
 
 
 def suppress(
@@ -46,7 +45,7 @@ def suppress(
         raise ValueError(f"expected at most {_MAX_BOXES} boxes for NMS, found {count}")
     if top_k is None or top_k > count:
         top_k = count
-    work = _uninitialised(_WORDS, lib.bbc_nms_work_length(count))
+    work = uninitialised(_WORDS, lib.bbc_nms_work_length(count))
     kept = np.empty(top_k, _INT64)
     out = _from_buffer(_INDICES, kept)
     values = _from_buffer(_FLOATS, boxes)

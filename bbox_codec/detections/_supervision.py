@@ -1,5 +1,6 @@
 """How the supervision library spells our results."""
 
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,8 @@ _NAMES = "class_name"
 _CORNERS = "xyxyxyxy"
 _POINTS = "keypoints_xy"
 _VISIBILITY = "keypoints_confidence"
+
+_their_fields = attrgetter("xyxy", "mask", "tracker_id", "data")
 
 
 def to_theirs(
@@ -43,8 +46,11 @@ def to_theirs(
 
 
 def masks_in(theirs: "supervision.Detections") -> NDArray[np.uint8] | None:
-    if not all(hasattr(theirs, name) for name in ("xyxy", "mask", "tracker_id", "data")):
-        raise TypeError(f"expected supervision's Detections, found {type(theirs).__name__}")
+    try:
+        _their_fields(theirs)
+    except AttributeError:
+        found = type(theirs).__name__
+        raise TypeError(f"expected supervision's Detections, found {found}") from None
     if theirs.mask is None:
         return None
     return np.asarray(theirs.mask).astype(np.bool_, copy=False) * np.uint8(255)

@@ -68,9 +68,9 @@ def normalize(boxes: ArrayLike, width: int, height: int) -> NDArray[Any]:
     Raises:
         ValueError: for another shape, or a size that is not in whole pixels.
     """
-    values = planes.of_boxes(boxes)
-    planes.flat(values)[...] /= planes.sides_of((width, height))
-    return values.T
+    result, values, sides = _copy_beside_sides(boxes, width, height)
+    values /= sides
+    return result
 
 
 def denormalize(boxes: ArrayLike, width: int, height: int) -> NDArray[Any]:
@@ -87,9 +87,9 @@ def denormalize(boxes: ArrayLike, width: int, height: int) -> NDArray[Any]:
     Raises:
         ValueError: for another shape, or a size that is not in whole pixels.
     """
-    values = planes.of_boxes(boxes)
-    planes.flat(values)[...] *= planes.sides_of((width, height))
-    return values.T
+    result, values, sides = _copy_beside_sides(boxes, width, height)
+    values *= sides
+    return result
 
 
 def clamp(xyxy: ArrayLike, width: int, height: int) -> NDArray[Any]:
@@ -106,10 +106,19 @@ def clamp(xyxy: ArrayLike, width: int, height: int) -> NDArray[Any]:
     Raises:
         ValueError: for another shape, or a size that is not in whole pixels.
     """
-    corners = planes.of_boxes(xyxy)
-    values = planes.flat(corners)
-    planes.clamp(values, planes.sides_of((width, height)), out=values)
-    return corners.T
+    result, values, sides = _copy_beside_sides(xyxy, width, height)
+    planes.clamp(values, sides, out=values)
+    return result
+
+
+def _copy_beside_sides(boxes: ArrayLike, width: int, height: int) -> tuple[NDArray[Any], ...]:
+    """A copy of the boxes, a view of it to work on, and the picture's sides to go with that."""
+    if planes.are_few_rows(boxes):
+        rows = boxes.copy()
+        _, sides = planes.row_limits(width, height)
+        return rows, rows, sides[: len(rows)]
+    values = planes.of_boxes(boxes)
+    return values.T, planes.flat(values), planes.sides_of((width, height))
 
 
 def warp(xyxy: ArrayLike, matrix: ArrayLike) -> NDArray[Any]:

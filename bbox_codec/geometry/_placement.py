@@ -102,9 +102,9 @@ class Placement(_Placement):
         Returns:
             A new array of that shape.
         """
-        corners = planes.of_boxes(xyxy)
-        unplace(planes.flat(corners), *columns_of(self, 4))
-        return corners.T
+        result, values, gain, pad = _copy_beside_operands(xyxy, self)
+        unplace(values, gain, pad)
+        return result
 
     def to_model(self, xyxy: ArrayLike) -> NDArray[Any]:
         """Maps boxes from source pixels to model pixels.
@@ -115,12 +115,25 @@ class Placement(_Placement):
         Returns:
             A new array of that shape.
         """
-        corners = planes.of_boxes(xyxy)
-        gain, pad = columns_of(self, 4)
-        values = planes.flat(corners)
+        result, values, gain, pad = _copy_beside_operands(xyxy, self)
         values *= gain
         values += pad
-        return corners.T
+        return result
+
+
+def _copy_beside_operands(xyxy: ArrayLike, placement: Placement) -> tuple[NDArray[Any], ...]:
+    """A copy of the boxes, a view of it to work on, and the gain and the pad to go with that."""
+    if planes.are_few_rows(xyxy):
+        rows = xyxy.copy()
+        gain, pad = _rows_of(placement)
+        return rows, rows, gain[: len(rows)], pad[: len(rows)]
+    corners = planes.of_boxes(xyxy)
+    return corners.T, planes.flat(corners), *columns_of(placement, 4)
+
+
+@lru_cache(maxsize=32)
+def _rows_of(placement: Placement) -> tuple[planes.Floats, ...]:
+    return tuple(column.T.repeat(planes.FEW_BOXES, axis=0) for column in columns_of(placement, 4))
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ Each step is then a few contiguous vector operations. Most of these work in plac
 """
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,8 @@ Planes = NDArray[Any]
 FEW_BOXES = 1024  # up to here, NumPy takes longer to set up a broadcast than to do the work
 
 _add, _maximum, _minimum = np.add, np.maximum, np.minimum
+_FLOAT32 = np.dtype(np.float32)
+_ROW_STRIDES = (16, 4)
 _ZERO = np.array(0, np.float32)
 _HALF = np.array(0.5, np.float32)
 
@@ -29,6 +31,13 @@ def of_boxes(boxes: ArrayLike, columns: int = 4) -> Planes:
     if array.shape[-1:] != (columns,):
         raise ValueError(f"expected {columns} values for each box, found shape {array.shape}")
     return array.T.astype(np.float32 if array.dtype == np.float32 else np.float64, order="C")
+
+
+def are_few_rows(boxes: ArrayLike) -> TypeGuard[Floats]:
+    """Whether these are worked on fastest as they lie, beside operands with as many rows."""
+    if type(boxes) is not np.ndarray or boxes.dtype is not _FLOAT32:
+        return False
+    return boxes.strides == _ROW_STRIDES and boxes.shape[1] == 4 and len(boxes) <= FEW_BOXES
 
 
 def flat(planes: Planes) -> Planes:

@@ -53,16 +53,21 @@ class Run(NamedTuple):
         return error.within(place.file, record=place.record, byte=place.byte - self.starts.item(0))
 
 
+def _new_buffer(size: int) -> mmap:
+    """Unlike a bytearray, a mapping costs nothing until it is touched, and its slices are bytes."""
+    return mmap(-1, size, access=ACCESS_COPY)
+
+
 class Scratch:
     """A buffer that is used again and again, since new memory is slow to touch."""
 
     def __init__(self) -> None:
-        self._buffer = mmap(-1, 2 * RUN_SIZE, access=ACCESS_COPY)
+        self._buffer = _new_buffer(2 * RUN_SIZE)
 
     def of_size(self, size: int) -> mmap:
         """At least so many bytes, which hold anything."""
         if size > len(self._buffer):
-            self._buffer = mmap(-1, size + size // 4, access=ACCESS_COPY)
+            self._buffer = _new_buffer(size + size // 4)
         return self._buffer
 
 
@@ -148,14 +153,16 @@ def placed(error: FormatError, record: int, position: int) -> FormatError:
 def _runs_in_file(file: Source, index: int, count: int) -> Iterator[Run]:
     with open_source(file, looks_like_records) as stream:
         if count == 1:
-            yield from _read_runs(Window(stream), 0, None)
+            yield from _read_runs(Window(stream, _new_buffer), 0, None)
         elif (size := stream.size()) is not None:
             record, start = _first_record_from(stream, size, size * index // count)
             stream.seek(start)
-            yield from _read_runs(Window(stream, start), record, size * (index + 1) // count)
+            yield from _read_runs(
+                Window(stream, _new_buffer, start), record, size * (index + 1) // count
+            )
         else:  # there is no way into the middle of a stream, so the shards take records in turns
             scratch = Scratch()
-            for run in _read_runs(Window(stream), 0, None):
+            for run in _read_runs(Window(stream, _new_buffer), 0, None):
                 if (first := (index - run.numbers[0]) % count) < len(run.numbers):
                     yield _every_nth(run, slice(first, None, count), scratch)
 
@@ -180,7 +187,7 @@ class FileRun(NamedTuple):
         return Place(self.file, record, self.positions.item(record - self.first_record))
 
 
-def _read_runs(window: Window, record: int, stop: int | None) -> Iterator[Run]:
+def _read_runs(window: Window[mmap], record: int, stop: int | None) -> Iterator[Run]:
     """The records that start before byte `stop`."""
     while stop is None or window.position < stop:
         wanted = None if stop is None else stop - window.position
@@ -199,7 +206,7 @@ def _read_runs(window: Window, record: int, stop: int | None) -> Iterator[Run]:
 def steady_runs(file: Source) -> Generator[tuple[mmap, Starts, FileRun], None, None]:
     """A file's runs, cut at the same records however its bytes happen to arrive."""
     with open_source(file, looks_like_records) as stream:
-        window = Window(stream)
+        window = Window(stream, _new_buffer)
         record = 0
         while (starts := _split(window, record, RUN_SIZE, at_least=RUN_SIZE)) is not None:
             yield window.buffer, starts, FileRun(stream.name, record, starts + window.position)
@@ -207,7 +214,9 @@ def steady_runs(file: Source) -> Generator[tuple[mmap, Starts, FileRun], None, N
             window.consume(starts.item(-1))
 
 
-def _split(window: Window, record: int, wanted: int | None, at_least: int = 0) -> Starts | None:
+def _split(
+    window: Window[mmap], record: int, wanted: int | None, at_least: int = 0
+) -> Starts | None:
     """Reads one record or more, and verifies those that have arrived. None at the end."""
     try:
         window.fill(max(at_least, HEADER_SIZE), wanted)

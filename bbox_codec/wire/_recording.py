@@ -96,7 +96,7 @@ def read_payload(
         FormatError: if it is damaged, or has data after its last box, which may be more frames.
     """
     with open_source(source, looks_like_payloads) as stream:
-        window = Window(stream)
+        window = Window(stream, _new_buffer)
         window.fill(_layouts.MAX_HEADER_SIZE)
         has_magic = _layouts.has_magic(window.view())
         if has_magic:
@@ -120,9 +120,14 @@ def read_payload(
         return detections
 
 
+def _new_buffer(size: int) -> memoryview:
+    """It can take over freed memory, whose pages need not fault again as a mapping's would."""
+    return np.empty(size, np.uint8).data
+
+
 def _refuse_more_data(padding: memoryview, position: int) -> None:
     values = np.frombuffer(padding, np.uint8)
-    if values.any():
+    if np.count_nonzero(values):
         raise FormatError(
             "found data after the last box. If this is a recording, or one frame with stale "
             "padding, read it as a recording with its `frame_size`; if it holds poses or "
@@ -168,14 +173,14 @@ def _batches(
 class _Run(NamedTuple):
     """Whole frames that have arrived."""
 
-    window: Window
+    window: Window[memoryview]
     first_frame: int
     starts: Starts  # in the window
 
 
 def _runs(stream: Stream, frame_size: FrameSize, start: int, stop: int | None) -> Iterator[_Run]:
     frame = 0
-    window = Window(stream)
+    window = Window(stream, _new_buffer)
     if start and frame_size != "packed" and (size := stream.size()) is not None:
         frame = min(start, size // frame_size)
         window.position = frame * frame_size

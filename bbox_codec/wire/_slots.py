@@ -43,7 +43,7 @@ def rotated_boxes(records: NDArray[np.uint8], start: int, limits: Floats | None)
 def refuse_non_finite(values: Floats, name: str, start: int, stride: int) -> None:
     """`values` has a row for each record, and the first one is at byte `start`."""
     finite = np.isfinite(values)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:  # `all` takes four times as long to start
         row, *column = np.argwhere(~finite)[0].tolist()
         byte = start + row * stride + 4 * sum(column)
         raise FormatError(f"expected a finite {name}, found NaN or infinity", byte=byte)

@@ -3,11 +3,13 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..pictures.description import is_picture as is_picture
+
+Finding = TypeVar("Finding")
 
 _SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[-_ ]?(?:\d{4}|set))?", re.IGNORECASE)
 
@@ -15,6 +17,12 @@ _SPLIT = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[-_ ]?(?:\d{4}|set))
 def folded(name: str) -> str:
     """The same for names that differ only in letter case or in how accents are encoded."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+
+
+def _all_folded(names: list[str]) -> Iterable[str]:
+    """For files' names, which cannot hold a NUL."""
+    joined = "\0".join(names)
+    return folded(joined).split("\0") if joined.isascii() else map(folded, names)
 
 
 def split_named(name: str) -> str | None:
@@ -66,6 +74,14 @@ class Folders:
         self._listings: dict[str, Listing] = {}
         self._file_names: dict[str, set[str]] = {}
         self._spellings: dict[str, dict[str, str]] = {}
+        self._findings: dict[object, Any] = {}
+
+    def once(self, look: Callable[[str, "Folders"], Finding], folder: str) -> Finding:
+        """What `look` finds there. Telling a set's format and reading it ask the same things."""
+        if (look, folder) not in self._findings:
+            self._findings[look, folder] = look(folder, self)
+        finding: Finding = self._findings[look, folder]
+        return finding
 
     def listing(self, folder: str) -> Listing:
         if folder not in self._listings:
@@ -99,14 +115,19 @@ class Folders:
         )
         return found and f"{folder.rstrip(os.sep)}{os.sep}{found}"
 
+    def pictures_in(self, folder: str) -> list[str]:
+        """Their names, in sorted order."""
+        return self.once(_pictures_in, folder)
+
     def pictures_under(self, folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
         """In sorted order. Links to folders are followed, but not round in a circle."""
         if (real := os.path.realpath(folder)) in above:
             return
-        files, folders = self.listing(folder)
+        folders = self.listing(folder).folders
         prefix = os.path.join(folder, "")
+        pictures = self.pictures_in(folder)
         subfolders = set(folders)
-        for name in sorted([*filter(is_picture, files), *folders]):
+        for name in sorted(pictures + folders):
             if name in subfolders:
                 yield from self.pictures_under(prefix + name, (*above, real))
             else:
@@ -126,5 +147,9 @@ class Folders:
         if folder not in self._spellings:
             files, folders = self.listing(folder)
             names = files + folders
-            self._spellings[folder] = dict(zip(map(folded, names), names)) | dict(zip(names, names))
+            self._spellings[folder] = dict(zip(_all_folded(names), names))
         return self._spellings[folder]
+
+
+def _pictures_in(folder: str, folders: Folders) -> list[str]:
+    return list(filter(is_picture, folders.listing(folder).files))

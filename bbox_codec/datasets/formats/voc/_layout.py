@@ -53,17 +53,22 @@ class Pictures:
 
     def find(self, stem: str, stated_name: str) -> str | None:
         """People rename both files and leave <filename> as it was, so the stem comes first."""
+        names = self._by_stem.get(folded(stem), [])
+        if len(names) != 1:
+            names = self._likeliest(names, stem, stated_name)
+        return os.path.join(self.folder, names[0]) if len(names) == 1 else None
+
+    def _likeliest(self, names: list[str], stem: str, stated_name: str) -> list[str]:
         stated = folded("".join(parts_of(stated_name)[-1:]))
-        names = self._by_stem.get(folded(stem))
         names = names or self._by_stem.get(stem_of(stated) if is_picture(stated) else stated, [])
         for is_meant in lambda name: stem_of(name) == stem, lambda name: folded(name) == stated:
             names = list(filter(is_meant, names)) or names
-        return os.path.join(self.folder, names[0]) if len(names) == 1 else None
+        return names
 
 
 def _by_stem(folder: str, folders: Folders) -> dict[str, list[str]]:
     by_stem: dict[str, list[str]] = {}
-    for name in filter(is_picture, folders.listing(folder).files):
+    for name in folders.pictures_in(folder):
         by_stem.setdefault(folded(stem_of(name)), []).append(name)
     return by_stem
 

@@ -19,12 +19,16 @@ _READ = {"name", "bndbox", "polygon", "difficult", "truncated"}
 _SAYS_NOTHING = ("", "0", "unspecified", "false")
 
 
+# Unlike lists, tuples of numbers are soon left alone by the garbage collector.
+Numbers = tuple[float, ...]
+
+
 class Object(NamedTuple):
     name: str
-    xyxy: list[float]
+    xyxy: Numbers
     difficult: bool
     truncated: bool
-    polygon: list[float]
+    polygon: Numbers
 
 
 class Page(NamedTuple):
@@ -43,9 +47,8 @@ def parse(path: str, unread: Counter[str]) -> Page:
     """What the file's objects have beyond `Object` is counted in `unread`."""
     try:
         root = _root_of(read_bytes(path, MAX_FILE_SIZE, "XML", was_named=False))
-        width, height = (
-            int(_number(root.findtext(f"size/{side}") or "0", side)) for side in ("width", "height")
-        )
+        width = _side(root, "width")
+        height = _side(root, "height")
         objects = [
             _object(element, number, unread)
             for number, element in enumerate(root.findall("object"), 1)
@@ -81,6 +84,11 @@ def _root_of(data: bytes) -> Element:
     return root
 
 
+def _side(root: Element, tag: str) -> int:
+    size = root.find("size")  # a path with a slash would be looked up in Python
+    return 0 if size is None else int(_number(size.findtext(tag) or "0", tag))
+
+
 def _object(element: Element, number: int, unread: Counter[str]) -> Object:
     """Only its direct children count, since a `part` has a name and a box too."""
     try:
@@ -103,26 +111,26 @@ def _object(element: Element, number: int, unread: Counter[str]) -> Object:
     return found
 
 
-def _box(element: Element | None, polygon: list[float]) -> list[float]:
+def _box(element: Element | None, polygon: Numbers) -> Numbers:
     if element is None:
         if not polygon:
             raise FormatError("expected a <bndbox>")
-        return [min(polygon[::2]), min(polygon[1::2]), max(polygon[::2]), max(polygon[1::2])]
-    x1, y1, x2, y2 = xyxy = [_number(element.findtext(corner), corner) for corner in _CORNERS]
+        return min(polygon[::2]), min(polygon[1::2]), max(polygon[::2]), max(polygon[1::2])
+    x1, y1, x2, y2 = xyxy = tuple(map(_number, map(element.findtext, _CORNERS), _CORNERS))
     if x2 < x1 or y2 < y1:
-        raise FormatError(f"expected xmin and ymin before xmax and ymax, found {xyxy}")
+        raise FormatError(f"expected xmin and ymin before xmax and ymax, found {list(xyxy)}")
     return xyxy
 
 
-def _polygon(element: Element | None) -> list[float]:
+def _polygon(element: Element | None) -> Numbers:
     """Roboflow's x1, y1, x2 and so on."""
     if element is None or not len(element):
-        return []
+        return ()
     texts = {child.tag: child.text for child in element}
     tags = [
         f"{axis}{point}" for point in range(1, max((len(element) + 1) // 2, 3) + 1) for axis in "xy"
     ]
-    return [_number(texts.get(tag), tag) for tag in tags]
+    return tuple(_number(texts.get(tag), tag) for tag in tags)
 
 
 def _number(text: str | None, tag: str) -> float:
@@ -137,5 +145,8 @@ def _number(text: str | None, tag: str) -> float:
 
 
 def _flag(element: Element, tag: str) -> bool:
-    text = (element.findtext(tag) or "").strip().lower()
+    text = element.findtext(tag)
+    if not text or text == "0":
+        return False
+    text = text.strip().lower()
     return text == "true" or (text not in _SAYS_NOTHING and _number(text, tag) != 0)

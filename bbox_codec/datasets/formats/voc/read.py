@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -95,20 +96,21 @@ class _Collector:
     def add_files(self, folder: str, names: list[str]) -> Pictures:
         stems = {folded(stem_of(name)) for name in names}
         pictures = Pictures(folder, self._root, stems, self._reading.folders)
+        splits_of = self._splits_in(folder)
+        prefix = os.path.join(folder, "")
+        note_inputs(prefix + name for name in names)
         for name in tracked(names, " files", len(names)):
-            path = os.path.join(folder, name)
-            note_inputs([path])
-            splits = self._splits_of(folder, stem_of(name))
+            path = prefix + name
+            stem = stem_of(name)
             try:
-                self._add_file(path, pictures, splits)
+                self._add_file(path, stem, pictures, splits_of(stem))
             except FormatError as error:
                 self.errors.append(error)
-                self._described[pictures.find(stem_of(name), "") or ""] = path
+                self._described[pictures.find(stem, "") or ""] = path
         return pictures
 
-    def _add_file(self, path: str, pictures: Pictures, splits: Splits) -> None:
+    def _add_file(self, path: str, stem: str, pictures: Pictures, splits: Splits) -> None:
         page = parse(path, self.unread)
-        stem = stem_of(os.path.basename(path))
         picture = pictures.find(stem, page.file_name)
         if picture is None:
             self._reading.note(path, f"found no one picture for it in {pictures.folder}")
@@ -121,23 +123,27 @@ class _Collector:
 
     def _add_backgrounds(self, folder: str, pictures: Pictures) -> None:
         """Labelling tools save no file for a picture without objects."""
+        splits_of = self._splits_in(folder)
         for picture in pictures.all():
             if picture not in self._described:
                 self._described[picture] = ""
-                splits = self._splits_of(folder, stem_of(os.path.basename(picture)))
+                splits = splits_of(stem_of(os.path.basename(picture)))
                 self.entries.append(_Entry(picture, splits, _NO_PAGE))
                 self._reading.note(picture, "took it as background, as it has no XML file")
 
-    def _splits_of(self, folder: str, stem: str) -> Splits:
+    def _splits_in(self, folder: str) -> Callable[[str], Splits]:
+        """What gives the splits of each of its files, by the stem."""
         base = folder
         while base != self._root and set_root(base) == base and base.startswith(self._root):
             base = os.path.dirname(base)
         lists_root = set_root(base)
         if lists_root not in self._lists:
             self._lists[lists_root] = SplitLists(lists_root, self._reading)
-        listed = self._lists[lists_root].splits_of(os.path.join(folder, stem)[len(base) + 1 :])
-        by_folder = None if listed else split_in_path(folder, self._root)
-        return (by_folder,) if by_folder else listed
+        lists = self._lists[lists_root]
+        prefix = os.path.join(folder, "")[len(base) + 1 :]
+        by_folder = split_in_path(folder, self._root)
+        unlisted = (by_folder,) if by_folder else ()
+        return lambda stem: lists.splits_of(prefix + stem) or unlisted
 
 
 def _class_names(root: str, used: set[str], reading: Reading) -> list[str]:

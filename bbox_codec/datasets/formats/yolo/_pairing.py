@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..._folders import Folders, folded, is_picture, split_named, stem_of
+from ..._folders import Folders, folded, split_named, stem_of
 
 _NOT_LABELS = re.compile(r"(?i)classes|labels|readme.*|licen[cs]e.*|notes")
 _PICTURE_FOLDERS = ("images", "jpegimages")
@@ -25,34 +26,42 @@ def pair(pictures: list[str], folders: Folders) -> Pairing:
     for picture in pictures:
         folder, _, name = picture.rpartition(os.sep)
         if folder not in by_folder:
-            by_folder[folder] = labels_by_stem(folder or os.sep, folders, pairing)
+            found = folders.once(labels_of_folder, folder or os.sep)
+            by_folder[folder] = found.by_stem
+            pairing.unpaired += found.unpaired
+            pairing.searched += found.searched
         pairing.labels.append(by_folder[folder].get(name[: name.rfind(".")]))
     pairing.unlabelled = [folder for folder, labels in by_folder.items() if not labels]
     return pairing
 
 
-def labels_by_stem(folder: str, folders: Folders, pairing: Pairing) -> dict[str, str]:
-    """The label files of a folder's pictures."""
-    names = folders.listing(folder).files
+class FolderLabels(NamedTuple):
+    by_stem: dict[str, str]  # the label files of one folder's pictures
+    unpaired: list[str]
+    searched: list[str]
+
+
+def labels_of_folder(folder: str, folders: Folders) -> FolderLabels:
     stems: set[str] | None = None
     labels: dict[str, str] = {}
-    for place in _label_folders(folder, folders):
-        pairing.searched.append(place)
+    unpaired = []
+    searched = list(_label_folders(folder, folders))
+    for place in searched:
         prefix = os.path.join(place, "")
         files = folders.listing(place).files
         texts = {name[:-4]: prefix + name for name in files if name[-4:].lower() == ".txt"}
         if not texts:
             continue
-        stems = stems or {stem_of(name) for name in names if is_picture(name)}
+        stems = stems or set(map(stem_of, folders.pictures_in(folder)))
         spare = {stem: texts.pop(stem) for stem in texts.keys() - stems}
         if spare:  # some may be the same name in other letters
             respelt = {folded(stem): stem for stem in stems - texts.keys()}
             for stem in [stem for stem in spare if folded(stem) in respelt]:
                 texts[respelt[folded(stem)]] = spare.pop(stem)
         if texts or place != folder:
-            pairing.unpaired += sorted(path for stem, path in spare.items() if _is_a_label(stem))
+            unpaired += sorted(path for stem, path in spare.items() if _is_a_label(stem))
         labels = texts | labels
-    return labels
+    return FolderLabels(labels, unpaired, searched)
 
 
 def _is_a_label(stem: str) -> bool:

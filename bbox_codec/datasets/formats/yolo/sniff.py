@@ -4,7 +4,7 @@ from ...._io import Stream
 from ....errors import needs_extra
 from ..._folders import is_picture
 from ..._problems import Reading
-from ._pairing import Pairing, labels_by_stem
+from ._pairing import labels_of_folder
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".data")
 
@@ -25,5 +25,5 @@ def owns_folder(path: str, reading: Reading) -> bool:
 
         if configs_in(path, folders):
             return True
-    with_pictures = (folder for folder, files in folders.walk(path) if any(map(is_picture, files)))
-    return any(labels_by_stem(folder, folders, Pairing()) for folder in with_pictures)
+    with_pictures = (folder for folder, _ in folders.walk(path) if folders.pictures_in(folder))
+    return any(folders.once(labels_of_folder, folder).by_stem for folder in with_pictures)

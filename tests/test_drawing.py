@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import bbox_codec as bc
 from bbox_codec.drawing._objects import draw_objects
@@ -216,3 +217,47 @@ def test_objects_without_scores():
 def test_wrong_arguments(picture, options, error, cause):
     with pytest.raises(error, match=cause):
         bc.drawing.draw(picture, everything(), **options)
+
+
+def gradient():
+    rows, columns = np.mgrid[:40, :60]
+    return np.uint8(np.dstack([rows * 6, columns * 4, np.full_like(rows, 30)]))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "format", "most_lost"),
+    [
+        (".png", "PNG", 0),
+        (".BMP", "BMP", 0),
+        (".tiff", "TIFF", 0),
+        (".jpeg", "JPEG", 8),
+        (".webp", "WEBP", 12),
+    ],
+)
+@pytest.mark.parametrize(
+    "view",
+    [np.copy, np.asfortranarray, lambda rgb: rgb[..., ::-1].copy()[..., ::-1]],
+    ids=["C order", "planes", "BGR seen backwards"],
+)
+def test_a_saved_picture_opens_with_its_colours(tmp_path, suffix, format, most_lost, view):
+    path = tmp_path / f"out{suffix}"
+    bc.drawing.save(path, view(gradient()))
+    with Image.open(path) as saved:
+        assert (saved.format, saved.mode) == (format, "RGB")
+        assert abs(np.int16(saved) - gradient()).max() <= most_lost
+    assert abs(np.int16(bc.drawing.read(path)) - gradient()).max() <= most_lost
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "problem"),
+    [
+        ("out.gif", gradient(), "expected a name that ends in"),
+        ("out.png", gradient() / 255, "expected a uint8 picture .* found float64"),
+        ("out.webp", np.zeros((1, 16_384, 3), np.uint8), "up to 16383, found 16384x1"),
+        ("out.jpg", np.zeros((65_501, 1, 3), np.uint8), "up to 65500, found 1x65501"),
+    ],
+)
+def test_a_picture_that_cannot_be_saved_leaves_no_file(tmp_path, name, image, problem):
+    with pytest.raises(ValueError, match=problem):
+        bc.drawing.save(tmp_path / name, image)
+    assert not list(tmp_path.iterdir())

@@ -364,11 +364,11 @@ class Picture:
         Raises:
             FormatError: if it is missing or damaged.
         """
-        from ..pictures.files import decode
+        from ..pictures.files import decode, swapped_colors
 
         with self._index.about(self._number):
             bgr, _ = decode(self._index.picture_source(self._number))
-        return np.ascontiguousarray(bgr[..., ::-1])
+        return swapped_colors(bgr)
 
     @cached_property
     def _description(self) -> Description:

@@ -12,9 +12,9 @@ from .._io import Path
 from .._native.paint import Canvas
 from ..detections import Detections, Names, mask_crops, names_by_id
 from ..geometry import Size
-from ..pictures.files import Pixels
+from ..pictures.files import Pixels, swapped_colors
 from ._captions import Captions
-from ._files import read
+from ._files import checked_picture, read
 from ._objects import Objects, mask_edge, paint_masks, paint_objects
 from ._style import CYCLE_LENGTH, GREY, Style, style_of
 
@@ -105,14 +105,10 @@ def _picture_to_draw_on(picture: Path | Pixels, color: str, in_place: bool) -> P
             raise ValueError("`in_place` needs a writable array, and this one is read-only")
         image = picture
     elif isinstance(picture, (str, os.PathLike)):
-        image = read(picture) if color == "rgb" else read(picture)[..., ::-1].copy()
+        image = read(picture) if color == "rgb" else swapped_colors(read(picture))
     else:
         image = np.asarray(picture).copy()
-    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
-        raise ValueError(
-            f"expected a uint8 picture of shape (h, w, 3), found {image.dtype} {image.shape}"
-        )
-    return image
+    return checked_picture(image)
 
 
 def _canvas(image: Pixels, size: Size, scale: float, is_bgr: bool) -> tuple[Canvas, Style]:

@@ -2,10 +2,28 @@
 
 import os
 
-from PIL import Image
+import cv2
+import numpy as np
 
 from .._io import Path, replacing
-from ..pictures.files import Pixels, decode
+from ..pictures.files import Pixels, decode, swapped_colors
+
+_QUALITY = 92
+_JPEG = ".jpg", (cv2.IMWRITE_JPEG_QUALITY, _QUALITY)
+_PNG = ".png", ()
+_TIFF = (
+    ".tif",
+    (cv2.IMWRITE_TIFF_COMPRESSION, 1),
+)  # none: LZW takes 15 times as long to save a sixth
+_ENCODINGS = {
+    **dict.fromkeys([".jpg", ".jpeg", ".jpe", ".jfif"], _JPEG),
+    **dict.fromkeys([".png", ".apng"], _PNG),
+    **dict.fromkeys([".tif", ".tiff"], _TIFF),
+    ".webp": (".webp", (cv2.IMWRITE_WEBP_QUALITY, _QUALITY)),
+    ".bmp": (".bmp", ()),
+}
+_LONGEST_SIDES = {".jpg": 65_500, ".webp": 16_383}
+_LONGEST_OF_OTHERS = 1_000_000  # libpng's limit
 
 
 def read(path: Path) -> Pixels:
@@ -20,7 +38,8 @@ def read(path: Path) -> Pixels:
     Raises:
         FormatError: if the file is not a whole picture.
     """
-    return decode(path)[0][..., ::-1].copy()
+    bgr, _ = decode(path)
+    return swapped_colors(bgr)
 
 
 def save(path: Path, image: Pixels) -> None:
@@ -31,11 +50,27 @@ def save(path: Path, image: Pixels) -> None:
         image: uint8 RGB of (height, width, 3).
 
     Raises:
-        ValueError: for another suffix.
+        ValueError: for another suffix or array, or a picture that is too large for the format.
     """
-    format = Image.registered_extensions().get(os.path.splitext(path)[1].lower())
-    if format not in ("PNG", "JPEG", "WEBP", "BMP", "TIFF"):
+    encoding = _ENCODINGS.get(os.path.splitext(path)[1].lower())
+    if encoding is None:
         raise ValueError(f"{path}: expected a name that ends in .png, .jpg, .webp, .bmp or .tif")
-    options = {"quality": 92} if format in ("JPEG", "WEBP") else {}
+    suffix, options = encoding
+    image = checked_picture(np.asarray(image))
+    height, width, _ = image.shape
+    longest = _LONGEST_SIDES.get(suffix, _LONGEST_OF_OTHERS)
+    if max(width, height) > longest:
+        raise ValueError(f"{path}: expected sides of up to {longest}, found {width}x{height}")
+    is_encoded, content = cv2.imencode(suffix, swapped_colors(image), options)
+    if not is_encoded:
+        raise ValueError(f"{path}: OpenCV could not encode a picture of {width}x{height}")
     with replacing(path) as file:
-        Image.fromarray(image).save(file, format, **options)
+        file.write(content.data)
+
+
+def checked_picture(image: Pixels) -> Pixels:
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        raise ValueError(
+            f"expected a uint8 picture of shape (h, w, 3), found {image.dtype} {image.shape}"
+        )
+    return image

@@ -16,7 +16,7 @@ from ..annotations import Annotations
 from ..datasets import DatasetIndex, Sources, read_dataset
 from ..detections import Names, names_by_id
 from ..geometry import Fit
-from ..pictures.files import Pixels, decode, resized
+from ..pictures.files import Pixels, decode, resized, swapped_colors
 from ._objects import draw_objects
 from ._text import font_of
 
@@ -93,7 +93,7 @@ def _items(index: DatasetIndex, start: int) -> Iterator[_Item]:
     for number in range(start, len(index)):
         with index.about(number):
             bgr, _ = decode(index.picture_source(number), _LARGE_CELL)
-        yield _Item(np.ascontiguousarray(bgr[..., ::-1]), index[number].annotations)
+        yield _Item(swapped_colors(bgr), index[number].annotations)
 
 
 def _cell(

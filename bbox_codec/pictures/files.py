@@ -89,7 +89,14 @@ def _with_either_library(header: Image.Image, data: bytes, description: Descript
         pixels = _with_opencv(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
         if pixels is not None:
             return pixels
-    return np.ascontiguousarray(np.asarray(losses.upright_rgb(header))[..., ::-1])
+    return swapped_colors(np.asarray(losses.upright_rgb(header)))
+
+
+def swapped_colors(pixels: Pixels) -> Pixels:
+    """A copy of (h, w, 3) with red and blue exchanged. NumPy would move a byte at a time."""
+    if pixels.strides[2] < 0:  # a view such as `bgr[..., ::-1]`, which is quicker to undo
+        return pixels[..., ::-1].copy()
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
 
 
 def read_picture(source: Source) -> Pixels:

@@ -13,6 +13,7 @@ from ..geometry.polygons import Indices, Points, Polygons
 from ..pictures.files import Pixels
 from ._labels import smallest_rectangles
 from ._moves import hide_outside
+from ._pixels import interleaved, planar
 from ._samples import Labels, Sample, objects_of
 
 _MARGIN = 1e-6  # it refuses a box that rounding puts on or past an edge
@@ -74,14 +75,14 @@ def albumentations(
     """
     if seed is not None and hasattr(transform, "set_random_seed"):
         transform.set_random_seed(seed)
-    image = np.ascontiguousarray(sample[0].transpose(1, 2, 0))
+    image = interleaved(sample[0])
     wants = _wants_of(transform, sample[1])
     labels: Labels
     if isinstance(sample[1], Annotations):
         image, labels = _with_objects(transform, wants, image, objects_of(sample))
     else:
         image, labels = _with_rows(transform, wants, image, sample[1])
-    return np.ascontiguousarray(image.transpose(2, 0, 1)), labels
+    return planar(image), labels
 
 
 def _wants_of(transform: Any, labels: Labels) -> _Wants:

@@ -11,7 +11,7 @@ from .._native.pictures import size_of_planes
 from ..annotations import Annotations
 from ..datasets import DatasetIndex
 from ..pictures.files import Pixels
-from . import steps
+from . import _pixels, steps
 from ._samples import Sample, SampleSize, Scene, width_and_height
 
 LIMITS = {
@@ -195,4 +195,4 @@ class Augment:
         samples = Dataset(dataset, task=task, augment=augment, seed=seed)
         for number in range(start, len(samples)):
             image, objects = samples[number]
-            yield image.transpose(1, 2, 0).copy(), objects
+            yield _pixels.interleaved(image), objects

@@ -23,6 +23,20 @@ def stacked(image: Pixels) -> Pixels:
     return np.ascontiguousarray(image).reshape(-1, width)
 
 
+def interleaved(image: Pixels) -> Pixels:
+    """Planes as a new (h, w, 3). NumPy would move a byte at a time."""
+    width, height = size_of_planes(image)
+    return np.asarray(cv2.merge(list(image), recycling.empty((height, width, 3))))
+
+
+def planar(pixels: Pixels) -> Pixels:
+    """(h, w, 3) as new planes."""
+    height, width, _ = pixels.shape
+    image = new_image((width, height))
+    cv2.split(pixels, list(image))
+    return image
+
+
 def pasted(scene: Scene) -> Pixels:
     canvas = _grey(scene.size)
     for tile in scene.tiles:

@@ -23,6 +23,9 @@ _MATRICES: dict[int, YuvMatrix] = {1: "bt709", 5: "bt601", 6: "bt601", 9: "bt202
 _FULL_RANGE = 2
 _COLORS: dict[str, FrameColor] = {"yuv420p": "i420", "yuvj420p": "i420", "nv12": "nv12"}
 _USUAL_RATE = Fraction(25)
+# Before 19, PyAV refuses a video whose title is not UTF-8 unless told not to. 19 drops the option.
+_IS_STRICT_ABOUT_TAGS = int(av.__version__.partition(".")[0]) < 19
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if _IS_STRICT_ABOUT_TAGS else {}
 
 
 class VideoFrame(NamedTuple):
@@ -100,8 +103,8 @@ class VideoReader:
         self._container = self._open()
         self._stream: Any = self._container.streams.best("video")
         self.frame_count: int | None = self._stream.frames or None
-        self.rate: Fraction = self._stream.average_rate or self._stream.guessed_rate or _USUAL_RATE
-        self.time_base: Fraction = self._stream.time_base or 1 / self.rate
+        self.rate = _fraction(self._stream.average_rate or self._stream.guessed_rate or _USUAL_RATE)
+        self.time_base = _fraction(self._stream.time_base or 1 / self.rate)
         self.pixel_aspect = Fraction(1)
         # AVI has only the order of storage, which is not that of frames that refer to later ones.
         is_avi = self._container.format.name == "avi"
@@ -122,7 +125,7 @@ class VideoReader:
                 if not count:
                     first_tick = frame.pts if self._has_times else None
                     turn = _Turn.of(frame)
-                    aspect = self._stream.sample_aspect_ratio or Fraction(1)
+                    aspect = _fraction(self._stream.sample_aspect_ratio or 1)
                     self.pixel_aspect = 1 / aspect if turn.swaps_axes else aspect
                 has_a_time = frame.pts is not None and first_tick is not None
                 time = (frame.pts - first_tick) * self.time_base if has_a_time else time + duration
@@ -138,9 +141,7 @@ class VideoReader:
         # A name must not pass for an address, and a playlist must not lead to one.
         name = "file:" + os.path.abspath(self._path)
         try:
-            container = av.open(
-                name, options={"protocol_whitelist": "file"}, metadata_errors="ignore"
-            )
+            container = av.open(name, options={"protocol_whitelist": "file"}, **_ANY_TAGS)
         except av.FFmpegError as error:
             problem = f"expected a video, but FFmpeg reports: {error.strerror}"
             if self._missing_bytes:
@@ -197,6 +198,11 @@ class VideoReader:
         is_whole_before_cut = "mp4" in self._container.format.name and held and not held.is_corrupt
         if held is not None and (not self._missing_bytes or is_whole_before_cut):
             yield held
+
+
+def _fraction(ratio: Any) -> Fraction:
+    """PyAV 19 has a type of its own for these."""
+    return Fraction(ratio.numerator, ratio.denominator)
 
 
 def _undamaged(frame: Any) -> Any:

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
@@ -30,6 +32,21 @@ def test_colours_follow_the_videos_tags(tmp_path, form, color):
     first, _ = frames_in(videos.write(tmp_path / "a.mkv", rgb, **form))
     assert (first.color, first.size) == (color, (50, 30))
     assert np.abs(first.rgb() - rgb[0].astype(int)).max() <= 3
+
+
+def test_a_title_need_not_be_utf_8(tmp_path):
+    path = videos.write(tmp_path / "a.avi", videos.reds(3))
+    data = path.read_bytes()
+    assert b"Lavf" in data  # the tag that names the writer
+    path.write_bytes(data.replace(b"Lavf", "café".encode("latin-1")))
+    assert len(frames_in(path)) == 3
+
+
+def test_rates_and_times_are_fractions(tmp_path):
+    with VideoReader(videos.write(tmp_path / "a.mp4", videos.reds(3))) as reader:
+        *_, last = reader
+        ratios = reader.rate, reader.time_base, reader.pixel_aspect, last.time, last.duration
+    assert set(map(type, ratios)) == {Fraction}
 
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])

@@ -29,12 +29,13 @@ def write(
     options = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, 25, {"crf": "8"} if codec == "libx264" else {})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixel_format
-        stream.codec_context.colorspace = matrix
-        stream.codec_context.color_range = 1 + is_full
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt = pixel_format
+        encoder.colorspace = matrix
+        encoder.color_range = 1 + is_full
         if ticks:
-            stream.time_base = stream.codec_context.time_base = TICK
+            stream.time_base = encoder.time_base = TICK
         if rotation:
             stream.set_display_rotation(rotation)
         for index, rgb in enumerate(frames):

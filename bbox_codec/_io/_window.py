@@ -34,8 +34,8 @@ class Window(Generic[Buffer]):
     def fill(self, needed: int, wanted: int | None = None) -> bool:
         """Reads until `needed` bytes are here, or returns False if the stream has fewer.
 
-        It reads ahead, though not past `wanted`. `needed` may be a lie, so the buffer grows only as
-        bytes arrive.
+        It reads ahead, though not past `wanted`. `needed` may be a lie, so unless the stream's size
+        bears it out, the buffer grows only as bytes arrive.
         """
         if needed > len(self.buffer):
             total = self.stream.size()
@@ -45,17 +45,22 @@ class Window(Generic[Buffer]):
                 raise FormatError(
                     f"expected at most {MAX_ITEM_SIZE} bytes in one piece, found {needed}"
                 )
+            if total is not None:
+                self._grow(2 * needed)
         while self.size < needed:
             if self.size == len(self.buffer):
-                larger = self._allocate(min(4 * self.size, MAX_ITEM_SIZE))
-                larger[: self.size] = self.buffer
-                self.buffer = larger
+                self._grow(4 * self.size)
             end = max(needed, min(self.size + _WINDOW_SIZE, wanted or MAX_ITEM_SIZE))
             count = self.stream.read_some(memoryview(self.buffer)[self.size : end])
             if not count:
                 return False
             self.size += count
         return True
+
+    def _grow(self, size: int) -> None:
+        larger = self._allocate(min(size, MAX_ITEM_SIZE))
+        larger[: self.size] = self.view()
+        self.buffer = larger
 
     def remaining(self) -> int:
         """How many bytes the stream had left when `fill` returned False."""

@@ -28,8 +28,10 @@ def of_mask(mask: NDArray[np.bool_], size: Size | None = None, corner: Size = (0
     edges = (column.astype(np.int64) + left) * height + row + top
     # A run that reaches the bottom and goes on at the next top has two edges in one place.
     joins = np.flatnonzero(edges[1:] == edges[:-1])
-    edges = np.delete(edges, np.concatenate([joins, joins + 1]))
-    counts: Counts = np.diff(edges, prepend=0, append=width * height)
+    if len(joins):
+        edges = np.delete(edges, np.concatenate([joins, joins + 1]))
+    counts: Counts = np.append(edges, width * height)
+    counts[1:] -= edges
     return counts[:-1] if len(counts) > 1 and not counts[-1] else counts
 
 

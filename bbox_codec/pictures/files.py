@@ -121,12 +121,19 @@ def _as_rgb_planes(bgr: Pixels, planes: Pixels) -> Pixels:
 
 
 def resized(pixels: Pixels, size: Size) -> Pixels:
-    """Takes one plane or (h, w, 3). Bilinear sampling would skip pixels below half size."""
+    """(h, w, 3) at that size, which is `pixels` itself if it has it already."""
     if pixels.shape[1::-1] == size:
         return pixels
-    method = cv2.INTER_AREA if pixels.shape[1] > 2 * size[0] else cv2.INTER_LINEAR
-    out = recycling.empty((*size[::-1], *pixels.shape[2:]))
-    return np.asarray(cv2.resize(pixels, size, out, interpolation=method))
+    out = recycling.empty((*size[::-1], 3))
+    resize_into(pixels, out)
+    return out
+
+
+def resize_into(pixels: Pixels, out: Pixels) -> None:
+    """Takes one plane or (h, w, 3). Bilinear sampling would skip pixels below half size."""
+    height, width = out.shape[:2]
+    method = cv2.INTER_AREA if pixels.shape[1] > 2 * width else cv2.INTER_LINEAR
+    cv2.resize(pixels, (width, height), out, interpolation=method)
 
 
 def load(source: Source, size: Size, will_be_kept: bool = False) -> Picture:

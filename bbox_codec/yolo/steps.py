@@ -16,7 +16,7 @@ from .. import annotations
 from .._native.pictures import adjust_hsv, size_of_planes
 from ..annotations import Annotations
 from ..geometry import Fit, Size
-from ..pictures.files import Pixels, resized
+from ..pictures.files import Pixels, resize_into
 from . import _moves, _pixels
 from ._albumentations import albumentations
 from ._samples import GREY as GREY
@@ -54,7 +54,10 @@ def letterbox(sample: Sample, size: SampleSize) -> Sample:
     canvas = width_and_height(size)
     fit = Fit.of(size_of_planes(image), canvas)
     if fit.size != size_of_planes(image):
-        image = np.stack([resized(plane, fit.size) for plane in image])
+        planes = image
+        image = _pixels.new_image(fit.size)
+        for plane, scaled in zip(planes, image):
+            resize_into(plane, scaled)
         if isinstance(labels, Annotations):
             labels = annotations.resized(objects_of(sample), fit.size)
     tile = Tile((image, labels), fit.left, fit.top)
@@ -220,7 +223,8 @@ def flip_up_down(sample: Sample) -> Sample:
         ValueError: for keypoints without a `flip_idx`.
     """
     image = _image_like(sample)
-    image[...] = sample[0][:, ::-1]
+    for plane, flipped in zip(sample[0], image):
+        cv2.flip(plane, 0, flipped)
     return image, _moves.mirrored(sample, axis=1)
 
 

@@ -178,12 +178,12 @@ def find(path: str, reading: Reading) -> Found:
 
 def config_for(source: str, folder: str, reading: Reading) -> Config | None:
     """A config further up counts only if one of its splits covers the source."""
-    configs = configs_in(folder, reading.folders)
+    configs = reading.folders.once(configs_in, folder)
     for _ in range(_FOLDERS_ABOVE):
         if configs:
             break
         folder = os.path.dirname(folder)
-        above = configs_in(folder, reading.folders)
+        above = reading.folders.once(configs_in, folder)
         configs = [config for config in above if _covers(config, source, reading)]
     return the_one(configs)
 

@@ -23,7 +23,7 @@ def owns_folder(path: str, reading: Reading) -> bool:
         with needs_extra("images"):
             from ._config import configs_in
 
-        if configs_in(path, folders):
+        if folders.once(configs_in, path):
             return True
     with_pictures = (folder for folder, _ in folders.walk(path) if folders.pictures_in(folder))
     return any(folders.once(labels_of_folder, folder).by_stem for folder in with_pictures)

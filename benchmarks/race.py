@@ -24,6 +24,7 @@ import numpy as np
 import pytest
 
 from benchmarks.checks import Fields, Tolerance, assert_check_can_fail, assert_same, fields_of
+from benchmarks.parts import Parts, shares_of
 from benchmarks.report import Result
 
 Job = Callable[[Any], Any]
@@ -31,14 +32,20 @@ Input = TypeVar("Input")
 
 OURS = "bbox_codec"
 POOL_MEGABYTES = 64  # twice the last cache of the machine that the page is measured on
+# That cache still holds a third of such a pool, which shows in a job that mostly reads memory.
+LARGE_POOL_MEGABYTES = 256
 FEWEST_INPUTS, MOST_INPUTS = 2, 4096
 FEWEST_ROUNDS, MOST_ROUNDS = 5, 101
 SECONDS_A_RACE = 1.5
 
 
-def pool(make: Callable[[np.random.Generator], Input], megabytes_each: float) -> list[Input]:
+def pool(
+    make: Callable[[np.random.Generator], Input],
+    megabytes_each: float,
+    megabytes: float = POOL_MEGABYTES,
+) -> list[Input]:
     """Different inputs: enough to overflow the processor's caches, or else thousands."""
-    count = round(POOL_MEGABYTES / megabytes_each)
+    count = round(megabytes / megabytes_each)
     count = min(max(count, FEWEST_INPUTS), MOST_INPUTS)
     rng = np.random.default_rng(0)
     return [make(rng) for _ in range(count)]
@@ -50,6 +57,7 @@ class Race:
 
     Attributes:
         floor: the name and function of something that does less, and so is not compared.
+        parts: where to look for our time if we are not twice as fast as every peer.
         read: turns any contender's result into named arrays. It is not timed.
         tolerance: by field, where a peer's maths differs. Say why in a comment.
         stream: results are iterators, whose items are timed and thrown away.
@@ -62,6 +70,7 @@ class Race:
     peers: Mapping[str, Job] = field(default_factory=dict)
     _: KW_ONLY
     floor: tuple[str, Job] | None = None
+    parts: Parts = field(default_factory=dict)
     read: Callable[[Any], Fields] = fields_of
     tolerance: Tolerance = field(default_factory=dict)
     stream: bool = False
@@ -103,12 +112,17 @@ class Race:
             turns.append(self.floor)
         turns.rotate(number)
         jobs_a_turn = len(self.inputs) * self.per
-        return {name: self._time_turn(job) / jobs_a_turn for name, job in turns}
+        return {name: self._time_turn(self._whole(job)) / jobs_a_turn for name, job in turns}
+
+    def measure_parts(self) -> dict[str, float]:
+        """Each part's share of our time."""
+        return shares_of(self.parts, self._whole(self.ours), self._time_turn)
+
+    def _whole(self, job: Job) -> Job:
+        return _draining(job) if self.stream else job
 
     def _time_turn(self, job: Job) -> float:
         """A turn covers the whole pool, so no contender finds an input that another just warmed."""
-        if self.stream:
-            job = _draining(job)
         if self.between is None:
             return _time_calls(job, self.inputs)
         seconds = 0.0
@@ -140,6 +154,8 @@ def run(benchmark: Any, title: str, contest: Race) -> None:
     if contest.floor:
         floor_name, _ = contest.floor
         result.note = f"{result.seconds / medians[floor_name]:.1f}x {floor_name}"
+    if result.is_under_the_aim and contest.parts:
+        result.parts = contest.measure_parts()
     result.record(benchmark)
 
 

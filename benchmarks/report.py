@@ -15,7 +15,9 @@ USUAL_WAYS = (
     "struct loop with `min` and `max`",
     "`np.loadtxt`",
 )
+AIM = 2
 _MOST_NAMED = 2
+_LEAST_SHARE_SHOWN = 0.1
 _RATIO = re.compile(r"([\d.]+)x")
 
 
@@ -25,6 +27,7 @@ class Result:
     seconds: float
     peers: dict[str, float] = field(default_factory=dict)
     note: str = ""
+    parts: dict[str, float] = field(default_factory=dict)  # shares of our time
 
     @property
     def fastest_peer(self) -> str:
@@ -33,6 +36,10 @@ class Result:
     @property
     def speed_up(self) -> float:
         return self.peers[self.fastest_peer] / self.seconds
+
+    @property
+    def is_under_the_aim(self) -> bool:
+        return bool(self.peers) and round(self.speed_up, 1) < AIM
 
     def rounded(self) -> "Result":
         peers = {name: _three_digits(seconds) for name, seconds in self.peers.items()}
@@ -62,7 +69,10 @@ def _times(ratio: float) -> str:
 
 def table(results: list[Result]) -> str:
     """A row for each case."""
-    header = ["| Job | Ours | Peers, fastest first | Speed-up |", "|---|--:|---|--:|"]
+    header = [
+        "| Job | Ours | Peers, fastest first | Speed-up | Our time |",
+        "|---|--:|---|--:|---|",
+    ]
     return "\n".join([*header, *map(_row, results)])
 
 
@@ -71,12 +81,15 @@ def _row(result: Result) -> str:
     peers = ", ".join(f"{name} {duration(result.peers[name])}" for name in ranked)
     ours = ", ".join(filter(None, [duration(result.seconds), result.note]))
     speed_up = _times(result.speed_up) if ranked else ""
-    return f"| {result.title} | {ours} | {peers} | {speed_up} |"
+    return f"| {result.title} | {ours} | {peers} | {speed_up} | {_reason([result])} |"
 
 
 def summary(by_job: dict[str, list[Result]]) -> str:
     """A row for each job, with the range of its cases."""
-    header = ["| Job | Ours | Over the fastest peer | Over the usual way |", "|---|--:|---|---|"]
+    header = [
+        f"| Job | Ours | Over the fastest peer | Over the usual way | Our time, if under {AIM}x |",
+        "|---|--:|---|---|---|",
+    ]
     return "\n".join([*header, *(_summary_row(*job) for job in by_job.items())])
 
 
@@ -94,7 +107,24 @@ def _summary_row(job: str, cases: list[Result]) -> str:
         if (found := [case.peers[name] / case.seconds for case in cases if name in case.peers])
         and name not in fastest
     ]
-    return f"| {job} | {', '.join(filter(None, [ours, notes]))} | {fastest} | {'; '.join(usual)} |"
+    cells = job, ", ".join(filter(None, [ours, notes])), fastest, "; ".join(usual), _reason(cases)
+    return f"| {' | '.join(cells)} |"
+
+
+def _reason(cases: list[Result]) -> str:
+    """The larger parts of our time in those that are under the aim. A floor is a reason too."""
+    shares: dict[str, list[float]] = {}
+    for case in cases:
+        for work, share in case.parts.items():
+            shares.setdefault(work, []).append(share)
+    reasons = [
+        f"{work} {_range('{:.0%}'.format, found).replace('% to', ' to')}"
+        for work, found in shares.items()
+        if max(found) >= _LEAST_SHARE_SHOWN
+    ]
+    if any(case.is_under_the_aim and not (case.parts or case.note) for case in cases):
+        reasons.append("**not measured**")
+    return "; ".join(reasons)
 
 
 def _listed(peers: list[str]) -> str:

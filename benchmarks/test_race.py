@@ -1,11 +1,15 @@
 """The benchmarks' own tests: wrong peers are refused, and contenders take turns."""
 
+import time
+
 import numpy as np
 import pytest
 
 import bbox_codec as bc
 from benchmarks.checks import fields_of
+from benchmarks.parts import REST
 from benchmarks.race import OURS, Race
+from benchmarks.report import Result, summary
 
 TOLERANCE = {"xyxy": 0.01, "masks": 1}
 FIELDS = ["xyxy", "score", "class_id", "masks", "keypoints", "obb"]
@@ -79,3 +83,38 @@ def test_contenders_take_turns_over_the_whole_pool():
     assert set(contest.play_round(0)) == {OURS, "peer"}
     contest.play_round(1)
     assert calls == ["a1", "a2", "b1", "b2", "b1", "b2", "a1", "a2"]
+
+
+def spin(seconds):
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        pass
+
+
+def outer():
+    spin(0.003)
+    inner()
+
+
+def inner():
+    spin(0.006)
+
+
+def test_a_part_leaves_out_the_parts_inside_it_and_what_runs_between_calls():
+    parts = {"outer": f"{__name__}.outer", "inner": f"{__name__}.inner", "rest": REST}
+    contest = Race([1, 2], lambda _: (outer(), spin(0.001)), parts=parts, between=lambda: inner())
+    expected = {"outer": 0.3, "inner": 0.6, "rest": 0.1}
+    assert contest.measure_parts() == pytest.approx(expected, abs=0.05)
+
+
+def test_a_part_that_is_never_called_is_refused():
+    with pytest.raises(AssertionError, match="nothing was called for 'inner'"):
+        Race([1], abs, parts={"inner": f"{__name__}.inner"}).measure_parts()
+
+
+def test_the_page_shows_where_a_reason_is_missing():
+    slow = Result("slow", 1, {"peer": 1.5})
+    assert "not measured" in summary({"job": [slow]})
+    slow.parts = {"reading": 0.8}
+    slower = Result("slower", 2, {"peer": 1.5}, parts={"reading": 0.9})
+    assert summary({"job": [slow, slower]}).endswith("| reading 80 to 90% |")

@@ -52,6 +52,7 @@ def test_one_frame(folder):
         files(folder, lambda path, rng: path.write_bytes(payload_of(rng, 10, 40))),
         lambda path: output_of(COMMAND, "decode", path, *SIZE, "--format", "csv"),
         {"struct script": lambda path: script("cli.decode_script", path)},
+        floor=IMPORT_NUMPY,
         read=columns_in,
     )
 
@@ -63,6 +64,7 @@ def test_million_boxes(folder, format):
         files(folder, lambda path, rng: mixed_frames(rng, 20_000).tofile(path)),
         lambda path: output_of(COMMAND, "decode", path, *options),
         {"Polars script": lambda path: script("payloads.text", path, str(FRAME_BYTES), format)},
+        floor=IMPORT_NUMPY,
         read=columns_in,
     )
 
@@ -74,6 +76,7 @@ def test_postprocess(folder):
         files(folder, lambda path, rng: np.save(path, yolov8_exported(rng)[0]), ".npy"),
         lambda path: output_of(COMMAND, "postprocess", path, *options),
         {"NumPy script": lambda path: script("cli.postprocess_script", path)},
+        floor=IMPORT_NUMPY,
         read=columns_in,
     )
 
@@ -94,6 +97,7 @@ def test_convert_images(folder):
         files(folder, write_idx_set),
         lambda source: output_of(COMMAND, "convert", source / "images", out, "--to", "tfrecord"),
         {"NumPy script": with_numpy},
+        floor=IMPORT_NUMPY,
         read=take_file,
         between=lambda: out.unlink(missing_ok=True),
     )

@@ -14,6 +14,7 @@ from ultralytics.data.converter import convert_coco
 
 import bbox_codec as bc
 from benchmarks.datasets.inputs import HEIGHT, WIDTH, coco_set
+from benchmarks.parts import REST
 from benchmarks.race import Race, race
 from benchmarks.report import Result
 
@@ -59,8 +60,17 @@ def test_opening(folder, peer):
     paths = [str(coco_set(folder, PICTURES))]
     opener = quietly(COCO) if peer == "pycocotools" else hotcoco.COCO
     return Race(
-        paths, bc.read_dataset, {peer: opener}, read=as_arrays, tolerance={"xyxy": 1e-9}
-    )  # we hold fractions
+        paths,
+        bc.read_dataset,
+        {peer: opener},
+        parts={
+            "reading JSON with msgspec": ".datasets.formats.coco.read.load",
+            "finding each picture": ".datasets.formats.coco.read._add_pictures",
+            "checking objects": REST,
+        },
+        read=as_arrays,
+        tolerance={"xyxy": 1e-9},  # we hold fractions
+    )
 
 
 def test_memory(benchmark, annotations):

@@ -10,11 +10,18 @@ from pycocotools.cocoeval import COCOeval
 
 import bbox_codec as bc
 from benchmarks.datasets.inputs import CLASSES, HEIGHT, WIDTH, coco_set
+from benchmarks.parts import REST
 from benchmarks.race import Race, race
 
 DETECTIONS = 100  # in a picture
 MASK_SIDE = 160
 SIZE = (WIDTH, HEIGHT)
+SCORER = ".datasets.scoring._scorers.Scorer"
+PARTS = {
+    "reading each picture's header": ".datasets._index.Index.described_or_stated",
+    "handing over to hotcoco, and its work": f"{SCORER}.match {SCORER}.scores",
+    "opening and checks": REST,
+}
 
 
 def detections_for(path, with_masks=False):
@@ -83,6 +90,7 @@ def scoring(path, frames, peers):
         [path],
         lambda path: ours(path, frames),
         {name: lambda path, peer=peer: peer(path, frames) for name, peer in peers.items()},
+        parts=PARTS,
         read=lambda scores: {"mAP": 100 * np.array(scores)},
         tolerance={"mAP": 1e-6},  # we round to ten places
     )

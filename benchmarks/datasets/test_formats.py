@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 import bbox_codec as bc
+from benchmarks.parts import REST
 from benchmarks.race import Race, race
 from benchmarks.yolo.inputs import data_set
 
@@ -46,7 +47,18 @@ def test_opening_voc(folder, pictures):
 
     inputs = [set_as("voc", folder, pictures)]
     peers = {"ElementTree": with_element_tree}
-    return Race(inputs, bc.read_dataset, peers, read=read, tolerance={"far": 1e-3})  # float32
+    return Race(
+        inputs,
+        bc.read_dataset,
+        peers,
+        parts={
+            "the peer's own parser": ".datasets.formats.voc._parse._root_of",
+            "checking objects": ".datasets.formats.voc._parse._object",
+            "files, pictures and splits": REST,
+        },
+        read=read,
+        tolerance={"far": 1e-3},  # float32
+    )
 
 
 @race("`inspect`, {pictures:,} pictures", pictures=PICTURES)
@@ -58,7 +70,25 @@ def test_inspecting(folder, pictures):
         return sum(cv2.imread(path, cv2.IMREAD_REDUCED_GRAYSCALE_8) is not None for path in paths)
 
     inputs = [set_as("yolo", folder, pictures)]
-    return Race(inputs, lambda root: bc.inspect(root)["pictures"], {"OpenCV": decode_all})
+    return Race(
+        inputs,
+        lambda root: bc.inspect(root)["pictures"],
+        {"OpenCV": decode_all},
+        parts={"decoding pictures": ".datasets._survey.with_each_picture", "labels": REST},
+    )
+
+
+@race("`picture.read()`, a JPEG of 640x480")
+def test_reading_pictures(folder):
+    root = set_as("yolo", folder, 64)
+    paths = sorted(map(str, (root / "images").iterdir()))
+    pictures = list(bc.read_dataset(root))
+    return Race(
+        range(len(paths)),
+        lambda number: pictures[number].read(),
+        {"OpenCV": lambda number: cv2.imread(paths[number], cv2.IMREAD_COLOR_RGB)},
+        parts={"the codec": "simplejpeg.decode_jpeg"},
+    )
 
 
 @race(

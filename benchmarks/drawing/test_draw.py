@@ -7,6 +7,7 @@ import numpy as np
 import supervision
 
 import bbox_codec as bc
+from benchmarks.parts import REST
 from benchmarks.race import Race, pool, race
 
 NAMES = ["person", "bicycle", "car", "traffic light", "dog", "backpack", "bus", "umbrella"]
@@ -76,7 +77,8 @@ def race_of(count: int, size: str, with_masks: bool = False) -> Race:
     width, height = SIZES[size]
     scenes = pool(lambda rng: scene(rng, count, SIZES[size], with_masks), 3e-6 * width * height)
     peers = {name: with_supervision(name) for name in scenes[0].theirs}
-    return Race(scenes, ours, peers, read=painted)
+    parts = {"captions": ".drawing._objects.paint_captions", "boxes and checks": REST}
+    return Race(scenes, ours, peers, parts=parts, read=painted)
 
 
 @race("`draw`, {count} boxes with captions at {size}", count=[3, 15, 100], size=list(SIZES))

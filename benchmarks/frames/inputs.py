@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from benchmarks.race import pool
+from benchmarks.race import LARGE_POOL_MEGABYTES, pool
 
 SIZES = {
     "320x240": (320, 240),
@@ -28,4 +28,5 @@ def frame(rng, size, color):
 
 def frames(size, color):
     bytes_a_pixel = {"bgr": 3, "gray": 1}.get(color, 1.5)
-    return pool(lambda rng: frame(rng, size, color), size[0] * size[1] * bytes_a_pixel / 1e6)
+    megabytes_each = size[0] * size[1] * bytes_a_pixel / 1e6
+    return pool(lambda rng: frame(rng, size, color), megabytes_each, LARGE_POOL_MEGABYTES)

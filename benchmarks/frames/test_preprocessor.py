@@ -24,6 +24,7 @@ def contest(size, color, dtype, peer):
         frames(SIZES[size], color),
         lambda frame: prepare(frame, color, out)[0],
         {f"OpenCV, {peer}": make_peer(SIZES[size], SIDE, color, dtype)},
+        parts={"the one pass in C": "._native.frames.Preparation.run"},
         read=lambda pixels: {"pixels": pixels.astype(np.float32)},
         tolerance={"pixels": levels * level},
     )

@@ -12,13 +12,20 @@ from benchmarks.cameras import Size, any_camera
 from benchmarks.heads import export_inputs, export_peers, inputs, peers, usual
 from benchmarks.heads.inputs import Heads
 from benchmarks.heads.steps import INT8_STEP, IOU_THRESHOLD, Camera, Found
-from benchmarks.race import Race, pool, race
+from benchmarks.race import LARGE_POOL_MEGABYTES, Race, pool, race
 
 Peer = Callable[[Heads, Camera], Found]
 
 # float32 rounding, as each side has its own exponential and its own order of operations. A
 # coordinate of 3,840 has steps of 0.0002. Masks are bytes, which we round and the peer cuts.
 TOLERANCE = {"xyxy": 0.005, "obb": 0.005, "keypoints": 0.001, "score": 1e-6, "masks": 1}
+PARTS = {
+    "checking the input": ".boxdecode._decoder.as_arrays .boxdecode._planning.Planner.plans_for "
+    ".boxdecode._pipeline.open_frame",
+    "reading the scores": "._native.heads.Heads.scan",
+    "the boxes": ".boxdecode._pipeline._boxes",
+    "sorting and any NMS": "._native.candidates.Candidates.select",
+}
 
 
 @dataclass
@@ -167,7 +174,7 @@ def frames_of(layout: Layout) -> list[tuple[Heads, Camera]]:
         return layout.make(rng), layout.camera(any_camera(rng))
 
     heads, _ = make(np.random.default_rng(0))
-    return pool(make, sum(head.nbytes for head in heads) / 1e6)
+    return pool(make, sum(head.nbytes for head in heads) / 1e6, LARGE_POOL_MEGABYTES)
 
 
 @race("`{layout.decode_type}`, {layout.description}", layout=LAYOUTS)
@@ -188,7 +195,10 @@ def test_layout(layout: Layout):
         return [head.max() for head in frame[0][layout.score_heads]]
 
     floor = ("one read of the scores", read_once) if layout.score_heads else None
-    return Race(frames_of(layout), ours, others, floor=floor, tolerance=TOLERANCE)
+    parts = PARTS
+    if layout.decode_type.endswith("-seg"):
+        parts = PARTS | {"masks": ".boxdecode._pipeline._masks"}
+    return Race(frames_of(layout), ours, others, floor=floor, parts=parts, tolerance=TOLERANCE)
 
 
 @race("`decoder.batch`, `yolov8`, `[8,84,8400]`")
@@ -201,10 +211,13 @@ def test_batch():
         joined = {name: np.concatenate([found[name] for found in frames]) for name in frames[0]}
         return joined | {"offsets": np.cumsum([0, *(len(found["score"]) for found in frames)])}
 
-    tensors = pool(lambda rng: np.concatenate([layout.make(rng)[0] for _ in range(8)]), 22.6)
+    def make(rng):
+        return np.concatenate([layout.make(rng)[0] for _ in range(8)])
+
     return Race(
-        tensors,
+        pool(make, 22.6, LARGE_POOL_MEGABYTES),
         lambda tensor: decoder.batch(tensor, *camera.size),
         {"NumPy": numpy},
+        parts=PARTS,
         tolerance=TOLERANCE,
     )

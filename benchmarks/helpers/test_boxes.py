@@ -1,9 +1,11 @@
 """The smaller functions on boxes and results, beside the line or two that a user would write."""
 
+import cv2
 import numpy as np
 import supervision as sv
 
 import bbox_codec as bc
+from benchmarks.parts import REST
 from benchmarks.payloads.inputs import mixed_frames, payload_of
 from benchmarks.race import Race, pool, race
 
@@ -14,6 +16,10 @@ PLACEMENT = bc.Placement.fit((WIDTH, HEIGHT), (640, 640))
 GAIN, PAD = np.tile(np.float32(PLACEMENT), 2)
 MATRIX = np.array([[0.9, 0.1, 5], [-0.1, 0.9, 7], [1e-5, 0, 1]])
 HALF_CORNERS = np.float32([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+COPYING = (
+    ".geometry._boxes._copy_beside_sides .geometry._placement._copy_beside_operands "
+    ".geometry.planes.of_boxes"
+)
 
 
 def hull(obb):
@@ -62,7 +68,8 @@ def test_geometry(name, most):
         return np.float32(rng.uniform(-50, 1400, (rng.integers(2, most), columns)))
 
     rounding = {"result": 1e-3 if name == "warp" else 1e-6}  # we round the warp to float32
-    return Race(pool(make, 8e-6 * most), ours, {"NumPy": numpy}, tolerance=rounding)
+    parts = {"a checked copy": COPYING, "the arithmetic": REST}
+    return Race(pool(make, 8e-6 * most), ours, {"NumPy": numpy}, parts=parts, tolerance=rounding)
 
 
 def decoded(most):
@@ -79,7 +86,13 @@ def test_to_supervision(most):
     def read(theirs):
         return {"xyxy": theirs.xyxy, "score": theirs.confidence, "class_id": theirs.class_id}
 
-    return Race(decoded(most), bc.Detections.to_supervision, {"NumPy": by_hand}, read=read)
+    return Race(
+        decoded(most),
+        bc.Detections.to_supervision,
+        {"NumPy": by_hand},
+        parts={"supervision's own checks": "supervision.Detections.__init__"},
+        read=read,
+    )
 
 
 @race("`from_supervision`, up to {most:,} boxes", most=[30, 3000])
@@ -89,7 +102,12 @@ def test_from_supervision(most):
         return {"xyxy": theirs.xyxy.copy(), "score": theirs.confidence.copy(), "class_id": class_id}
 
     inputs = [found.to_supervision() for found in decoded(most)]
-    return Race(inputs, bc.Detections.from_supervision, {"NumPy": by_hand})
+    return Race(
+        inputs,
+        bc.Detections.from_supervision,
+        {"NumPy": by_hand},
+        parts={"checked copies": ".detections._frame.checked_copy"},
+    )
 
 
 def batches(frames):
@@ -110,7 +128,12 @@ def test_joining(frames):
         }
 
     inputs = [[found.drop_empty() for found in batch] for batch in batches(frames)]
-    return Race(inputs, bc.DetectionBatch.join, {"NumPy": by_hand})
+    return Race(
+        inputs,
+        bc.DetectionBatch.join,
+        {"NumPy": by_hand},
+        parts={"copying rows": "numpy.concatenate", "comparing the frames' fields": REST},
+    )
 
 
 @race("`for found in batch`, {frames:,} frames", frames=[16, 3000])
@@ -126,7 +149,17 @@ def test_frames_of_a_batch(frames):
         names = "xyxy", "score", "class_id"
         return {name: np.concatenate([found[name] for found in many]) for name in names}
 
-    return Race(batches(frames), iter, {"NumPy": by_hand}, read=read, stream=True)
+    return Race(
+        batches(frames),
+        iter,
+        {"NumPy": by_hand},
+        parts={
+            "making each `Detections`": ".detections._batch.adopt",
+            "the peer's own slices": REST,
+        },
+        read=read,
+        stream=True,
+    )
 
 
 @race("`unpack`, up to {most:,} boxes", most=[30, 3000])
@@ -137,4 +170,38 @@ def test_unpack(most):
         return np.frombuffer(payload, record, int.from_bytes(payload[:4], "little"), 4)
 
     inputs = pool(lambda rng: payload_of(rng, 1, most), 24e-6 * most)
-    return Race(inputs, bc.unpack, {"NumPy": by_hand}, read=lambda rows: {"words": rows.view("i4")})
+    return Race(
+        inputs,
+        bc.unpack,
+        {"NumPy": by_hand},
+        parts={"checks": "._native.wire.count_boxes .wire._slots.refuse_non_finite"},
+        read=lambda rows: {"words": rows.view("i4")},
+    )
+
+
+@race("`Annotations.masks`, 1 to 15 outlines at {side}", side=[160, 1280])
+def test_masks(side):
+    def make(rng):
+        count = rng.integers(1, 16)
+        angles = np.sort(rng.uniform(0, 2 * np.pi, (count, 24)))
+        rays = np.stack([np.cos(angles), np.sin(angles)], 2) * rng.uniform(0.1, 0.2, (count, 24, 1))
+        rings = (rng.uniform(0.2, 0.8, (count, 1, 2)) + rays) * side
+        xyxy = np.hstack([rings.min(axis=1), rings.max(axis=1)])
+        objects = bc.Annotations(xyxy, np.zeros(count), (side, side), polygons=rings[:, None])
+        return objects, rings
+
+    def with_opencv(item):
+        rings = np.rint(item[1] - 0.5).astype(np.int32)
+        masks = np.zeros((len(rings), side, side), np.uint8)
+        for mask, ring in zip(masks, rings):
+            cv2.fillPoly(mask, [ring], 1)
+        return masks
+
+    return Race(
+        pool(make, max(8e-6 * side * side, 0.25)),
+        lambda item: item[0].masks(),
+        {"OpenCV": with_opencv},
+        parts={"zeroing the result": "numpy.zeros", "filling it": REST},
+        read=lambda masks: {"cover": masks.mean(axis=(1, 2))},
+        tolerance={"cover": 2 / side},  # OpenCV paints every pixel that the edge touches
+    )

@@ -10,12 +10,14 @@ import torch
 import torchvision
 
 import bbox_codec as bc
+from benchmarks.parts import REST
 from benchmarks.race import Race, pool, race
 
 torch.set_num_threads(1)
 
 # No ratio of two areas in whole pixels is near enough to this for rounding to decide a pair.
 IOU = 0.5 + 2**-18
+PARTS = {"checks": REST, "the C call, with its pointers and memory": ".boxdecode._nms.suppress"}
 
 
 class Boxes(NamedTuple):
@@ -61,10 +63,10 @@ def test_nms(count, cluster):
     # The time goes into branches, so the pool is sized to defeat their predictor, not the cache.
     inputs = pool(lambda rng: clustered(rng, count, cluster), megabytes_each=count / 3000)
     others = FOR_ANY | FOR_FEW if count <= 1000 else FOR_ANY
-    return Race(inputs, lambda boxes: bc.nms(boxes.xyxy, boxes.score, IOU), others)
+    return Race(inputs, lambda boxes: bc.nms(boxes.xyxy, boxes.score, IOU), others, parts=PARTS)
 
 
 @race("`nms`, about 20 boxes in clusters of 5")
 def test_few():
     inputs = pool(lambda rng: clustered(rng, 20, 5), megabytes_each=0.01)
-    return Race(inputs, lambda boxes: bc.nms(boxes.xyxy, boxes.score, IOU), FOR_FEW)
+    return Race(inputs, lambda boxes: bc.nms(boxes.xyxy, boxes.score, IOU), FOR_FEW, parts=PARTS)

@@ -9,6 +9,7 @@ import bbox_codec as bc
 from benchmarks.cameras import CAMERAS, any_camera
 from benchmarks.checks import fields_of
 from benchmarks.heap import other_work
+from benchmarks.parts import REST
 from benchmarks.payloads import peers
 from benchmarks.payloads.inputs import (
     CAPACITY,
@@ -24,6 +25,11 @@ SIZE = (1280, 720)
 PEERS = {
     "NumPy in pieces": lambda item: peers.decode_batch(*item),
     "NumPy at once": lambda item: peers.decode_batch_at_once(*item),
+}
+UNPACKING = {
+    "unpacking in C": "._native.wire.Frames.unpack",
+    "converting and clamping in NumPy": ".wire._slots.to_corners",
+    "checks and the result": REST,
 }
 
 
@@ -58,7 +64,7 @@ def test_reusing():
 
 @race("`decode_batch`, {count:,} frames, back to back", count=[16, 3000, 40_000])
 def test_back_to_back(count):
-    return Race(batches(count), decode_batch, PEERS)
+    return Race(batches(count), decode_batch, PEERS, parts=UNPACKING)
 
 
 @race("`decode_batch`, a list of 3,000 payloads, between other work")
@@ -91,6 +97,11 @@ def test_extras(kind):
         pool(make, megabytes_each=4.6),
         lambda payloads: bc.decode_batch(payloads, *SIZE, kind=told_kind),
         {"NumPy": lambda payloads: peer(payloads, SIZE)},
+        parts={
+            "finding each payload": "._native.wire.Frames.of_list",
+            "copying its slots": "._native.wire.Frames.copy_slots",
+            "the boxes": ".wire._slots.rotated_boxes .wire._batch._upright",
+        },
         between=other_work,
     )
 
@@ -98,7 +109,7 @@ def test_extras(kind):
 @race("`decode_batch`, 3,000 frames a call on two threads")
 def test_threads():
     threads = ThreadPoolExecutor(2)
-    jobs = {"ours on one thread": lambda items: map(decode_batch, items)}
+    jobs = {}
     for name, peer in PEERS.items():
         jobs[f"{name} on two"] = lambda items, peer=peer: threads.map(peer, items)
     items = batches(3000) * 2
@@ -106,6 +117,7 @@ def test_threads():
         [items],
         lambda items: threads.map(decode_batch, items),
         jobs,
+        floor=("our time on one thread", lambda items: map(decode_batch, items)),
         read=all_rows,
         stream=True,
         per=len(items),
@@ -137,7 +149,10 @@ def test_recording(folder):
         pool(make, 20_000 * FRAME_MEGABYTES),
         lambda path: bc.read_recording(path, *SIZE, frame_size=FRAME_BYTES),
         {"NumPy": numpy},
-        floor=("reading the file", lambda path: peers.read_pieces(path, FRAME_BYTES)),
+        parts={
+            "reading the file": "._io.Stream.read_some",
+            "decoding": ".wire._recording.decode_frames",
+        },
         read=all_rows,
         stream=True,
     )

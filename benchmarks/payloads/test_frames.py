@@ -3,7 +3,8 @@
 import numpy as np
 
 import bbox_codec as bc
-from benchmarks.cameras import CAMERAS, any_camera
+from benchmarks.cameras import any_camera
+from benchmarks.parts import REST
 from benchmarks.payloads import peers
 from benchmarks.payloads.inputs import payload_of, payload_with_extras
 from benchmarks.race import Race, pool, race
@@ -35,27 +36,18 @@ def with_size(peer):
     return job
 
 
-def numpy_steps_alone(inputs):
-    """What must stay in Python: three calls that convert and clamp, and the copies of the rest."""
-    work, origins, zeros = np.zeros((3, 300, 4), np.float32)
-    limits = {size: np.tile(np.float32(size), (300, 2)) for size in CAMERAS}
-    by_count = [(work[:n], origins[:n], zeros[:n], work.ravel()[:n]) for n in range(301)]
-    counts = {id(payload): len(bc.unpack(payload)) for payload, _ in inputs}
-
-    def job(item):
-        payload, size = item
-        count = counts[id(payload)]
-        boxes, near, zero, column = by_count[count]
-        np.maximum(np.add(boxes, near, boxes), zero, out=boxes)
-        return np.minimum(boxes, limits[size][:count]), column.copy(), column.copy()
-
-    return "its NumPy calls alone", job
+DECODING = {
+    "unpacking in C": "._native.wire.Unpacker.unpack",
+    "converting and clamping in NumPy": ".wire._decode.sides_to_corners .wire._decode.clamp",
+    "checks and the result": REST,
+}
+SELECTING = {"finding the rows": REST, "taking them": ".Detections._with_rows"}
 
 
 @race("`decode`, 1 to 300 boxes in {holder.__name__}", holder=[bytes, bytearray])
 def test_mixed(holder):
     inputs = payloads(1, 300, holder)
-    return Race(inputs, decode, {"NumPy": with_size(peers.decode)}, floor=numpy_steps_alone(inputs))
+    return Race(inputs, decode, {"NumPy": with_size(peers.decode)}, parts=DECODING)
 
 
 @race("`decode`, 0 to 5 boxes")
@@ -66,7 +58,7 @@ def test_few():
         return {"rows": list(result)}
 
     others = {"NumPy": with_size(peers.decode), "struct loop": with_size(peers.struct_rows)}
-    return Race(payloads(0, 5), decode, others, read=as_rows)
+    return Race(payloads(0, 5), decode, others, parts=DECODING, read=as_rows)
 
 
 @race("`for box in decode(...)`, 40 boxes")
@@ -80,6 +72,7 @@ def test_iterating():
         payloads(40, 40),
         decode,
         others,
+        parts={"decoding": ".decode", "making Python numbers and named rows": REST},
         floor=("`struct.iter_unpack` alone", lambda item: peers.RECORD.iter_unpack(item[0][4:])),
         read=lambda rows: {"rows": list(rows)},
         stream=True,
@@ -92,18 +85,28 @@ def test_selecting():
         decoded(1, 300),
         lambda found: found[found.score > 0.5],
         {"NumPy": peers.above_half},
-        floor=("the comparison alone", lambda found: found.score > 0.5),
+        parts=SELECTING,
     )
 
 
 @race("`drop_empty()`, 1 to 300 boxes")
 def test_drop_empty():
-    return Race(decoded(1, 300), bc.Detections.drop_empty, {"NumPy": peers.drop_empty})
+    return Race(
+        decoded(1, 300),
+        bc.Detections.drop_empty,
+        {"NumPy": peers.drop_empty},
+        parts=SELECTING,
+    )
 
 
 @race("`encode`, 1 to 300 boxes")
 def test_encode():
-    return Race(decoded(1, 300), bc.encode, {"NumPy": peers.encode})
+    return Race(
+        decoded(1, 300),
+        bc.encode,
+        {"NumPy": peers.encode},
+        parts={"packing in C, with its pointers": ".wire._encode.pack_payload"},
+    )
 
 
 @race("`decode`, 1 to 20 {kind} detections", kind=["pose", "segmentation", "rotated"])
@@ -118,4 +121,6 @@ def test_extras(kind):
     told_kind = "bbox" if kind == "rotated" else kind  # a magic number marks rotated boxes
     payload, _ = make(np.random.default_rng(0))
     peer = with_size(getattr(peers, f"decode_{kind}"))
-    return Race(pool(make, len(payload) / 1e6), ours, {"NumPy": peer})
+    boxes = ".wire._slots.rotated_boxes" if kind == "rotated" else ".wire._decode.decode"
+    parts = {"the boxes": boxes, "the layout, and any masks or points": REST}
+    return Race(pool(make, len(payload) / 1e6), ours, {"NumPy": peer}, parts=parts)

@@ -7,6 +7,7 @@ import numpy as np
 
 import bbox_codec as bc
 from benchmarks.checks import fields_of
+from benchmarks.parts import REST
 from benchmarks.payloads import text
 from benchmarks.payloads.inputs import mixed_frames, payload_of
 from benchmarks.race import Race, pool, race
@@ -28,7 +29,12 @@ def test_convert_rows(most):
         "NumPy": lambda rows: rows.dot(TO_CORNERS),
         "NumPy to planes": lambda rows: TO_CORNER_PLANES.dot(rows.T).T,
     }
-    return Race(boxes(most), lambda rows: bc.geometry.convert(rows, "cxcywh", "xyxy"), others)
+    return Race(
+        boxes(most),
+        lambda rows: bc.geometry.convert(rows, "cxcywh", "xyxy"),
+        others,
+        parts={"looking for NaN": ".geometry._boxes.are_finite_rows", "the arithmetic": REST},
+    )
 
 
 @race("`geometry.convert`, up to 200,000 boxes in planes, as a batch has them")
@@ -37,6 +43,7 @@ def test_convert_planes():
         list(map(np.asfortranarray, boxes(200_000))),
         lambda rows: bc.geometry.convert(rows, "cxcywh", "xyxy"),
         {"NumPy": lambda rows: TO_CORNER_PLANES.dot(rows.T).T},
+        parts={"the copy": ".geometry.planes.of_boxes", "the arithmetic": REST},
     )
 
 
@@ -63,8 +70,12 @@ def enlarge_with_opencv(found: bc.Detections):
 @race("`source_masks`, 1 to 20 masks at 1280x720")
 def test_source_masks():
     inputs = pool(with_masks, megabytes_each=0.27)
-    floor = "zeroing the result", lambda found: np.zeros((len(found), HEIGHT, WIDTH), bool)
-    return Race(inputs, bc.Detections.source_masks, {"OpenCV": enlarge_with_opencv}, floor=floor)
+    parts = {"zeroing the result": "numpy.zeros", "enlarging in C": ".geometry.masks._resample"}
+    return Race(inputs, bc.Detections.source_masks, {"OpenCV": enlarge_with_opencv}, parts=parts)
+
+
+def batches() -> list:
+    return pool(lambda rng: bc.decode_batch(mixed_frames(rng, 2000), WIDTH, HEIGHT), 10)
 
 
 @race("`export.write`, 100,000 boxes to {format}", format=["jsonl", "csv"])
@@ -81,8 +92,15 @@ def test_export(format):
         text.write(fields_of(batch), file, format)
 
     return Race(
-        pool(lambda rng: bc.decode_batch(mixed_frames(rng, 2000), WIDTH, HEIGHT), 10),
+        batches(),
         writing_with(bc.export.write),
         {"Polars": writing_with(with_polars)},
+        parts={"making the text in C, and writing it": ".export._write._Table.add"},
         read=lambda file: columns_in(file.getvalue()),
     )
+
+
+@race("`export.write`, 100,000 boxes as {kind}", kind=["a table", "COCO results"])
+def test_other_formats(kind):
+    format = "table" if kind == "a table" else "coco"
+    return Race(batches(), lambda batch: bc.export.write(batch, io.BytesIO(), format))

@@ -7,10 +7,13 @@ import numpy as np
 from isal import igzip, isal_zlib
 
 import bbox_codec as bc
+from benchmarks.parts import REST
 from benchmarks.race import Race, pool, race
-from benchmarks.records.inputs import gzipped, tables
+from benchmarks.records.inputs import FASHION, gzipped, tables
 
 GZIP_WINDOW = 31
+READING = {"reading, and any inflating": "._io.Stream.read_full"}
+WRITING = {"writing, and any deflating": ".idx._format.write_values"}
 
 
 def image_sets() -> list:
@@ -33,7 +36,7 @@ def test_read_plain(folder):
     def numpy(path):
         return np.fromfile(path, np.uint8, offset=16).reshape(-1, 28, 28)
 
-    return Race(idx_files(folder), bc.idx.read, {"NumPy": numpy})
+    return Race(idx_files(folder), bc.idx.read, {"NumPy": numpy}, parts=READING)
 
 
 @race("`idx.read`, {kind}", kind=["10,000 labels", "10 million floats"])
@@ -54,7 +57,11 @@ def test_read_others(folder, kind):
             values[:] = values.view(">f4")
         return values
 
-    return Race(paths, bc.idx.read, {"NumPy": numpy})
+    parts = {
+        "reading, and any inflating": "._io.Stream.read_full .idx._format.read_bytes",
+        "checks and byte order": REST,
+    }
+    return Race(paths, bc.idx.read, {"NumPy": numpy}, parts=parts)
 
 
 @race("`idx.write`, Fashion-MNIST, plain")
@@ -74,6 +81,7 @@ def test_write_plain(folder):
         image_sets(),
         lambda images: bc.idx.write(path, images),
         {"`file.write`": plain},
+        parts=WRITING,
         read=take_file,
         between=lambda: path.unlink(missing_ok=True),
     )
@@ -92,7 +100,7 @@ def test_read_gzip(folder):
         return as_images(deflate.gzip_decompress(path.read_bytes()))
 
     paths = [gzipped(path) for path in idx_files(folder)]
-    return Race(paths, bc.idx.read, {"ISA-L": isal, "libdeflate": libdeflate})
+    return Race(paths, bc.idx.read, {"ISA-L": isal, "libdeflate": libdeflate}, parts=READING)
 
 
 @race("`idx.write`, Fashion-MNIST, gzip")
@@ -120,6 +128,7 @@ def test_write_gzip(folder):
         image_sets(),
         ours,
         {"ISA-L": isal},
+        parts=WRITING,
         read=take_file,
         between=lambda: path.unlink(missing_ok=True),
     )
@@ -132,4 +141,23 @@ def test_one_hot():
         pool(lambda rng: rng.integers(0, 10, 60_000, np.uint8), megabytes_each=2.4),
         lambda labels: bc.idx.one_hot(labels, 10),
         {"NumPy": lambda labels: identity.take(labels, 0)},
+        floor=("filling the result", lambda labels: np.ones((len(labels), 10), np.float32)),
+    )
+
+
+@race("`idx.load`, Fashion-MNIST's {split} split", split=["test", "train"])
+def test_load(split):
+    prefix = "train" if split == "train" else "t10k"
+
+    def libdeflate(folder):
+        images = deflate.gzip_decompress((folder / f"{prefix}-images-idx3-ubyte.gz").read_bytes())
+        labels = deflate.gzip_decompress((folder / f"{prefix}-labels-idx1-ubyte.gz").read_bytes())
+        return as_images(images), np.frombuffer(labels, np.uint8, offset=8)
+
+    return Race(
+        [FASHION],
+        lambda folder: bc.idx.load("fashion-mnist", split, folder),
+        {"libdeflate": libdeflate},
+        parts=READING,
+        read=lambda arrays: dict(zip(["images", "labels"], arrays)),
     )

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 import bbox_codec as bc
 from benchmarks.checks import fields_of
+from benchmarks.parts import REST
 from benchmarks.processes import measure_memory
 from benchmarks.race import Race, pool, race
 from benchmarks.records import by_hand, peers
@@ -15,6 +16,11 @@ from benchmarks.records.inputs import gzipped, record_files, shards, tables
 from benchmarks.records.results import column_fields, record_fields, unordered_rows
 
 SMALL_AND_LARGE = ["Fashion-MNIST", "100 KB JPEGs"]
+READING = {
+    "reading, and any inflating": "._io.Window.fill",
+    "checksums": "._native.records.split",
+    "parsing and the results": REST,
+}
 
 
 def batch_race(paths, data: str) -> Race:
@@ -29,6 +35,7 @@ def batch_race(paths, data: str) -> Race:
         paths,
         lambda path: bc.tfrecord.read_batches(path, schema, batch_size),
         others,
+        parts=READING,
         read=column_fields,
         stream=True,
     )
@@ -71,6 +78,7 @@ def test_examples(folder, data):
         record_files(folder, data),
         bc.tfrecord.read_examples,
         {"protobuf": lambda path: map(peers.parse_example, by_hand.read_records(path))},
+        parts=READING,
         read=column_fields,
         stream=True,
     )
@@ -83,6 +91,7 @@ def test_one_example(folder):
         list(itertools.islice(by_hand.read_records(path), 4096)),
         bc.tfrecord.parse_example,
         {"protobuf": peers.parse_example},
+        parts={"parsing in C": "._native.examples._filled_work", "making the arrays": REST},
         read=lambda example: column_fields([example]),
     )
 
@@ -111,6 +120,7 @@ def test_records(folder, data):
         bc.tfrecord.read_records,
         {"`mmap` and crc32c": by_hand.read_records},
         floor=("unverified slices of `mmap`", by_hand.slice_records),
+        parts=READING,
         read=record_fields,
         stream=True,
     )
@@ -147,6 +157,7 @@ def test_random_access(folder, data):
         records.__getitem__,
         {"`mmap` and crc32c": by_hand.record_getter(path, verify=True)},
         floor=("an unverified slice of `mmap`", by_hand.record_getter(path, verify=False)),
+        parts={"reading": "os.pread", "checksums": ".tfrecord._catalog.verified_size"},
     )
 
 

@@ -8,12 +8,18 @@ import numpy as np
 import tensorflow as tf
 
 from bbox_codec.tfrecord import Raw, Writer, encode_example
+from benchmarks.parts import REST
 from benchmarks.race import Race, race
 from benchmarks.records import by_hand, peers
 from benchmarks.records.inputs import Table, record_files, tables, write
 from benchmarks.records.results import column_fields, record_fields
 
 DATA = ["Fashion-MNIST", "100 KB JPEGs"]
+WRITING = {
+    "staging and encoding": REST,
+    "checksums": ".tfrecord._writer.seal",
+    "writing the file": ".tfrecord.Writer._seal_and_write",
+}
 
 
 class Rows(NamedTuple):
@@ -59,6 +65,7 @@ def writing_race(path: Path, data: str, ours, **more_peers) -> Race:
         [rows_of(table) for table in tables(data)],
         ours,
         others | more_peers,
+        parts=WRITING,
         read=take_file,
         between=lambda: path.unlink(missing_ok=True),
     )
@@ -108,6 +115,7 @@ def test_write(folder, data):
             "`TFRecordWriter`": partial(peers.tf_write_records, path),
             "crc32c": partial(by_hand.write_records, path),
         },
+        parts=WRITING,
         read=take_file,
         between=lambda: path.unlink(missing_ok=True),
     )
@@ -121,5 +129,9 @@ def test_encode_example():
         range(4096),
         lambda number: encode_example(rows[number]),
         {"protobuf": lambda number: encode(lists[number])},
+        parts={
+            "telling each value's type": ".tfrecord._writer.stage_example",
+            "encoding in C": ".tfrecord._writer.encode_one",
+        },
         read=lambda record: column_fields([peers.parse_example(record)]),
     )

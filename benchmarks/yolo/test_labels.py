@@ -5,9 +5,17 @@ import itertools
 import numpy as np
 
 import bbox_codec as bc
+from benchmarks.parts import REST
 from benchmarks.race import Race, pool, race
 from benchmarks.yolo import peers
 from benchmarks.yolo.inputs import data_set, label_rows
+
+LABELS = ".datasets.formats.yolo._labels"
+PARTS = {
+    "reading files": f"{LABELS}.read_bytes",
+    "parsing in C": f"{LABELS}.parse_labels",
+    "checking rows": f"{LABELS}.Labels._parse",
+}
 
 
 @race("Opening 20,000 pictures")
@@ -25,7 +33,8 @@ def test_opening(folder):
         }
 
     folders = [data_set(folder / str(count), count) for count in (19_990, 20_010)]
-    return Race(folders, bc.yolo.Dataset, {"NumPy": peers.open_folder}, read=as_arrays)
+    parts = PARTS | {"finding each picture and its labels": REST}
+    return Race(folders, bc.yolo.Dataset, {"NumPy": peers.open_folder}, parts=parts, read=as_arrays)
 
 
 @race("`read_labels`, 1 to {most:,} rows", most=[15, 4000])
@@ -41,4 +50,4 @@ def test_read_labels(folder, most):
         "`np.fromstring`": peers.read_labels,
         "`np.loadtxt`": lambda path: np.loadtxt(path, np.float32, ndmin=2),
     }
-    return Race(pool(make, megabytes_each=most / 4000), bc.yolo.read_labels, others)
+    return Race(pool(make, megabytes_each=most / 4000), bc.yolo.read_labels, others, parts=PARTS)

@@ -13,6 +13,7 @@ from ultralytics.data.dataset import YOLODataset
 
 import bbox_codec as bc
 from benchmarks.checks import assert_check_can_fail, assert_same
+from benchmarks.parts import REST
 from benchmarks.processes import measure_memory
 from benchmarks.race import Race, race
 from benchmarks.yolo import peers
@@ -27,6 +28,7 @@ SETTINGS = {
     "no mosaic": {"mosaic": 0.0},
     "mosaic, rotated": {"degrees": 10.0},
 }
+PARTS = {"loading pictures": ".yolo._pictures.Pictures.__getitem__", "the steps": REST}
 
 
 def ultralytics_reader(folder: Path, cache: str | None, augment: dict | None):
@@ -82,6 +84,7 @@ def training_race(folder: Path, cache: str | None, augment: dict, size=USUAL) ->
         [order],
         epoch_of(dataset.__getitem__),
         {name: epoch_of(read) for name, read in readers.items()},
+        parts=PARTS,
         read=averages,
         tolerance={name: share * chance * typical[name] for name, share in shares.items()},
         stream=True,
@@ -148,6 +151,7 @@ def test_validation(folder, cache):
         np.random.default_rng(0).permutation(SAMPLES).tolist(),
         bc.yolo.Dataset(folder, cache=cache).__getitem__,
         {"OpenCV": tuned.__getitem__, "Ultralytics": ultralytics_reader(folder, cache, None)},
+        parts=PARTS,
         read=lambda sample: {"image": sample[0], "labels": sample[1]},
         tolerance={"labels": 1e-6},  # float32 rounding
     )

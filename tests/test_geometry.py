@@ -235,3 +235,31 @@ def test_a_mask_is_cut_to_what_the_model_saw():
 def test_a_letterbox_keeps_one_pixel_of_a_thin_picture():
     assert bc.geometry.Fit.of((1, 9000), (64, 64)) == (31, 0, 1, 64)
     assert bc.geometry.Fit.of((9000, 1), (64, 64)) == (0, 31, 64, 1)
+
+
+PLACED = bc.Placement((0.5, 0.25), (3, 7))
+SCALINGS = {
+    "normalize": (lambda b: bc.geometry.normalize(b, 128, 64), [-0.125, 0.5, 1.5, 1.5]),
+    "denormalize": (lambda b: bc.geometry.denormalize(b, 128, 64), [-2048, 2048, 24576, 6144]),
+    "clamp": (lambda b: bc.geometry.clamp(b, 128, 64), [0, 32, 128, 64]),
+    "to_model": (PLACED.to_model, [-5, 15, 99, 31]),
+    "to_source": (PLACED.to_source, [-38, 100, 378, 356]),
+}
+
+
+@pytest.mark.parametrize("name", SCALINGS)
+@pytest.mark.parametrize("count", [0, 1, 1024, 1025])
+@pytest.mark.parametrize("order", "CF")
+def test_float32_rows_scale_alike_whether_few_or_many(name, count, order):
+    scale, expected = SCALINGS[name]
+    boxes = np.tile(np.float32([-16, 32, 192, 96]), (count, 1)).copy(order)
+    boxes.flags.writeable = False
+    scaled = scale(boxes)
+    assert (scaled.dtype, scaled.tolist()) == (np.float32, [expected] * count)
+
+
+@pytest.mark.parametrize("name", SCALINGS)
+def test_one_column_of_float32_rows_is_not_taken_for_boxes(name):
+    scale, _ = SCALINGS[name]
+    with pytest.raises(ValueError, match="expected 4 values for each box"):
+        scale(np.zeros((5, 4), np.float32)[:, :1])

@@ -60,3 +60,8 @@ def test_runs_must_add_up_to_the_picture(counts):
 def test_a_mask_starts_at_the_top_left_unless_told():
     assert run_lengths.of_mask(np.ones((1, 1), bool), (2, 3)).tolist() == [0, 1, 5]
     assert run_lengths.of_mask(np.ones((0, 0), bool)).tolist() == [0]
+
+
+def test_one_run_goes_on_from_the_bottom_of_a_column_to_the_top_of_the_next():
+    mask = np.array([[0, 1], [0, 0], [1, 0]], bool)
+    assert run_lengths.of_mask(mask).tolist() == [2, 2, 2]

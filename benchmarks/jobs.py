@@ -151,7 +151,7 @@ AREAS = {
         {
             "`decode`, a million boxes": "a million boxes to",
             "`draw`, `show`, `inspect` and `convert` of small data sets": (
-                "^`(draw|show|inspect)`|1,000 pictures"
+                "^`(draw|show|inspect)`|1,000 pictures to"
             ),
         },
     ),

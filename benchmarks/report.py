@@ -112,19 +112,16 @@ def _summary_row(job: str, cases: list[Result]) -> str:
 
 
 def _reason(cases: list[Result]) -> str:
-    """The larger parts of our time in those that are under the aim. A floor is a reason too."""
-    shares: dict[str, list[float]] = {}
-    for case in cases:
-        for work, share in case.parts.items():
-            shares.setdefault(work, []).append(share)
-    reasons = [
-        f"{work} {_range('{:.0%}'.format, found).replace('% to', ' to')}"
-        for work, found in shares.items()
-        if max(found) >= _LEAST_SHARE_SHOWN
-    ]
-    if any(case.is_under_the_aim and not (case.parts or case.note) for case in cases):
-        reasons.append("**not measured**")
-    return "; ".join(reasons)
+    """The larger parts of our time in the worst case under the aim. A floor is a reason too."""
+    slow = [case for case in cases if case.is_under_the_aim]
+    if not slow:
+        return ""
+    if not all(case.parts or case.note for case in slow):
+        return "**not measured**"
+    parts = min(slow, key=lambda case: case.speed_up).parts
+    largest = sorted(parts, key=parts.__getitem__, reverse=True)
+    shown = [work for work in largest if parts[work] >= _LEAST_SHARE_SHOWN]
+    return "; ".join(f"{work} {parts[work]:.0%}" for work in shown)
 
 
 def _listed(peers: list[str]) -> str:

@@ -116,5 +116,5 @@ def test_the_page_shows_where_a_reason_is_missing():
     slow = Result("slow", 1, {"peer": 1.5})
     assert "not measured" in summary({"job": [slow]})
     slow.parts = {"reading": 0.8}
-    slower = Result("slower", 2, {"peer": 1.5}, parts={"reading": 0.9})
-    assert summary({"job": [slow, slower]}).endswith("| reading 80 to 90% |")
+    slower = Result("slower", 2, {"peer": 1.5}, parts={"a": 0.05, "b": 0.25, "c": 0.7})
+    assert summary({"job": [slow, slower]}).endswith("| c 70%; b 25% |")

@@ -10,6 +10,7 @@ import pytest
 
 import bbox_codec as bc
 from benchmarks.checks import fields_of
+from benchmarks.frames.models import write_model
 from benchmarks.heads.inputs import yolov8_exported
 from benchmarks.payloads.inputs import FRAME_BYTES, frames_of, mixed_frames, payload_of
 from benchmarks.processes import COMMAND, ROOT, measure_memory, output_of
@@ -111,6 +112,7 @@ WITHOUT_PEERS = {
     "`inspect`, 1,000 pictures": "inspect set",
     "`inspect`, 60,000 records": "inspect records",
     "`convert`, 1,000 pictures to TFRecord": "convert set out/a --to tfrecord",
+    "`evaluate`, 1,000 pictures, with a model that takes no time": "evaluate model.onnx set",
 }
 
 
@@ -118,6 +120,7 @@ WITHOUT_PEERS = {
 def test_other_commands(folder, job):
     (folder / "frame").write_bytes(payload_of(np.random.default_rng(0), 10, 10))
     data_set(folder / "set", 1000)
+    write_model(folder / "model.onnx", "detect")
     write_idx_set(folder / "idx", np.random.default_rng(0))
     bc.convert(folder / "idx/images", folder / "records", "tfrecord")
 

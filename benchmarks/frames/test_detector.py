@@ -101,7 +101,7 @@ def write_source(folder, frame_count):
         return folder / "source.jpg"
     with av.open(str(folder / "source.mp4"), "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "veryfast"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for index in range(frame_count):
             moved = av.VideoFrame.from_ndarray(np.roll(picture, 4 * index, axis=1), "bgr24")
             container.mux(stream.encode(moved))

@@ -178,6 +178,8 @@ def nms(boxes: Array, score: Array, groups: Array) -> Array:
 
 def _greedy(rows: Array, ranks: Array) -> Array:
     """powerboxes is the fastest NMS that we know up to about 1,000 boxes, and lsnms beyond."""
+    if not len(rows):  # which both refuse
+        return np.empty(0, np.intp)
     if len(rows) < 1000:
         return powerboxes.nms(rows, ranks, IOU_THRESHOLD, 0)
     import lsnms  # it takes a second to load, which the command line's peer must not pay

@@ -213,7 +213,7 @@ def test_video(folder, size):
 
     def with_pyav(path):
         with av.open(path) as container:
-            container.streams.video[0].thread_type = "AUTO"
+            container.streams.video[0].codec_context.thread_type = "AUTO"
             for frame in container.decode(video=0):
                 plane = frame.planes[0]
                 yield np.frombuffer(plane, np.uint8).reshape(size[1], -1)[:, : size[0]]
@@ -240,7 +240,7 @@ def test_write_video(folder, size):
         with av.open(path, "w", options={"movflags": "+faststart"}) as container:
             options = {"preset": "veryfast", "crf": "21", "bf": "0"}
             stream = container.add_stream("libx264", 30, options, width=size[0], height=size[1])
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             to_yuv = av.video.reformatter.VideoReformatter()
             for rgb in frames:
                 frame = av.VideoFrame.from_numpy_buffer(rgb, "rgb24")

@@ -261,3 +261,13 @@ def test_a_picture_that_cannot_be_saved_leaves_no_file(tmp_path, name, image, pr
     with pytest.raises(ValueError, match=problem):
         bc.drawing.save(tmp_path / name, image)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
+@pytest.mark.parametrize(("color", "step"), [("rgb", 1), ("bgr", -1)])
+def test_a_file_is_drawn_on_as_its_pixels_would_be(tmp_path, suffix, color, step):
+    path = tmp_path / f"in{suffix}"
+    bc.drawing.save(path, gradient().repeat(8, 0).repeat(8, 1))
+    found = bc.Detections([[40, 60, 200, 220]], [0.5], [0])
+    expected = bc.drawing.draw(bc.drawing.read(path)[..., ::step], found, color=color)
+    assert np.array_equal(bc.drawing.draw(path, found, color=color), expected)

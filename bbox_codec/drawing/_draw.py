@@ -12,9 +12,9 @@ from .._io import Path
 from .._native.paint import Canvas
 from ..detections import Detections, Names, mask_crops, names_by_id
 from ..geometry import Size
-from ..pictures.files import Pixels, swapped_colors
+from ..pictures.files import Pixels, decode, swapped_colors
 from ._captions import Captions
-from ._files import checked_picture, read
+from ._files import checked_picture
 from ._objects import Objects, mask_edge, paint_masks, paint_objects
 from ._style import CYCLE_LENGTH, GREY, Style, style_of
 
@@ -105,7 +105,8 @@ def _picture_to_draw_on(picture: Path | Pixels, color: str, in_place: bool) -> P
             raise ValueError("`in_place` needs a writable array, and this one is read-only")
         image = picture
     elif isinstance(picture, (str, os.PathLike)):
-        image = read(picture) if color == "rgb" else swapped_colors(read(picture))
+        bgr, _ = decode(picture)
+        image = swapped_colors(bgr) if color == "rgb" else bgr
     else:
         image = np.asarray(picture).copy()
     return checked_picture(image)

@@ -1,6 +1,7 @@
 """Picture files, as RGB arrays."""
 
 import os
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,22 +9,24 @@ import numpy as np
 from .._io import Path, replacing
 from ..pictures.files import Pixels, decode, swapped_colors
 
+
+class _Encoding(NamedTuple):
+    suffix: str  # by which OpenCV knows it
+    options: tuple[int, ...] = ()
+    longest_side: int = 1_000_000  # libpng's limit
+
+
 _QUALITY = 92
-_JPEG = ".jpg", (cv2.IMWRITE_JPEG_QUALITY, _QUALITY)
-_PNG = ".png", ()
-_TIFF = (
-    ".tif",
-    (cv2.IMWRITE_TIFF_COMPRESSION, 1),
-)  # none: LZW takes 15 times as long to save a sixth
+_UNCOMPRESSED = 1  # LZW takes 15 times as long, to save a sixth
+_JPEG = _Encoding(".jpg", (cv2.IMWRITE_JPEG_QUALITY, _QUALITY), longest_side=65_500)
+_TIFF = _Encoding(".tif", (cv2.IMWRITE_TIFF_COMPRESSION, _UNCOMPRESSED))
 _ENCODINGS = {
     **dict.fromkeys([".jpg", ".jpeg", ".jpe", ".jfif"], _JPEG),
-    **dict.fromkeys([".png", ".apng"], _PNG),
+    **dict.fromkeys([".png", ".apng"], _Encoding(".png")),
     **dict.fromkeys([".tif", ".tiff"], _TIFF),
-    ".webp": (".webp", (cv2.IMWRITE_WEBP_QUALITY, _QUALITY)),
-    ".bmp": (".bmp", ()),
+    ".webp": _Encoding(".webp", (cv2.IMWRITE_WEBP_QUALITY, _QUALITY), longest_side=16_383),
+    ".bmp": _Encoding(".bmp"),
 }
-_LONGEST_SIDES = {".jpg": 65_500, ".webp": 16_383}
-_LONGEST_OF_OTHERS = 1_000_000  # libpng's limit
 
 
 def read(path: Path) -> Pixels:
@@ -55,10 +58,9 @@ def save(path: Path, image: Pixels) -> None:
     encoding = _ENCODINGS.get(os.path.splitext(path)[1].lower())
     if encoding is None:
         raise ValueError(f"{path}: expected a name that ends in .png, .jpg, .webp, .bmp or .tif")
-    suffix, options = encoding
+    suffix, options, longest = encoding
     image = checked_picture(np.asarray(image))
     height, width, _ = image.shape
-    longest = _LONGEST_SIDES.get(suffix, _LONGEST_OF_OTHERS)
     if max(width, height) > longest:
         raise ValueError(f"{path}: expected sides of up to {longest}, found {width}x{height}")
     is_encoded, content = cv2.imencode(suffix, swapped_colors(image), options)
